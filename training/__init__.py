@@ -1,0 +1,1 @@
+"""Rebuilds the shipped models from data. Only `training.networks` needs PyTorch."""
