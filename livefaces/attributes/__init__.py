@@ -1,0 +1,1 @@
+"""What a face shows: one subspace per label, shipped or taught."""

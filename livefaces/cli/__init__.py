@@ -1,0 +1,1 @@
+"""The `livefaces` command. Heavy libraries are imported inside commands, so that help is instant."""

@@ -1,0 +1,1 @@
+"""Who a face is: templates, matching, calibrated thresholds and votes along a track."""

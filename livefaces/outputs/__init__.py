@@ -1,0 +1,1 @@
+"""Where results go: the overlay, the window and video files."""

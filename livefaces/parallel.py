@@ -1,0 +1,48 @@
+"""Threads. Every heavy call here runs on one core without the GIL, so work is spread by face or by photo."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Generic, TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def quieten_thread_pools() -> None:
+    """OpenCV's and BLAS's own pools spin while they wait, which starves the threads that do have work."""
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+
+
+class Pool(Generic[Item]):
+    """Lends out objects that only one thread may use at a time, and makes more when all are out."""
+
+    def __init__(self, make: Callable[[], Item]) -> None:
+        self._make = make
+        self._idle: list[Item] = []
+
+    @contextmanager
+    def borrow(self) -> Iterator[Item]:
+        try:
+            item = self._idle.pop()
+        except IndexError:
+            quieten_thread_pools()
+            item = self._make()
+        try:
+            yield item
+        finally:
+            self._idle.append(item)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Results in order, each as soon as it is ready."""
+    from joblib import Parallel, cpu_count, delayed
+
+    threads = min(cpu_count(), 8)  # each holds its own networks, and beyond that the GIL is the limit
+    parallel = Parallel(threads, prefer="threads", return_as="generator", batch_size=1)
+    return parallel(delayed(work)(item) for item in items)

@@ -1,0 +1,1 @@
+"""The papers' mathematics on plain vectors. Nothing here knows of images."""

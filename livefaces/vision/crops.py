@@ -1,0 +1,58 @@
+"""The aligned crops that the papers and the networks work on."""
+
+import cv2
+import numpy as np
+
+from livefaces.vision.face import Face
+from livefaces.vision.mediapipe_models import with_irises
+from livefaces.vision.warp import similarity, warp
+
+NETWORK_POINTS = np.array([[20.03, 24.96], [43.52, 24.83], [31.85, 38.32], [22.20, 52.08], [41.65, 51.97]])
+SFACE_POINTS = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
+PACK_MARGIN = 8
+PAPER_EYES = np.array([[0.30, 0.33], [0.70, 0.33]])
+"""Where the irises are fixed in the papers' crops, as shares of the side."""
+
+FASS_MASK = cv2.ellipse(np.zeros((32, 32), np.uint8), ((15.5, 14.0), (32.0, 40.0), 0.0), (1,), -1).astype(bool)
+
+
+def network_crop(face: Face) -> np.ndarray:
+    """64x64 BGR, for the project's own networks."""
+    return warp(face.image_bgr, similarity(face.five_points, NETWORK_POINTS), 64, replicate=True)
+
+
+def pack_crop(face: Face) -> np.ndarray:
+    """80x80 BGR: the network crop with a margin, as training packs hold it."""
+    return warp(face.image_bgr, similarity(face.five_points, NETWORK_POINTS + PACK_MARGIN), 80, replicate=True)
+
+
+def head_crop(face: Face) -> np.ndarray:
+    """64x64 BGR that takes in hair, hats and collars."""
+    points = (NETWORK_POINTS - 32) * 0.42 + (32, 36)
+    return warp(face.image_bgr, similarity(face.five_points, points), 64, replicate=True)
+
+
+def sface_crop(face: Face) -> np.ndarray:
+    """112x112 BGR. Outside the picture it is black: SFace takes a replicated border for a likeness."""
+    return warp(face.image_bgr, similarity(face.five_points, SFACE_POINTS), 112, replicate=False)
+
+
+def _eyes_fixed(face: Face, size: int) -> np.ndarray:
+    irises = with_irises(face).irises
+    assert irises is not None
+    crop = warp(face.image_bgr, similarity(irises, PAPER_EYES * size - 0.5), size, replicate=True)
+    return cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
+
+
+def fass_crop(face: Face) -> np.ndarray:
+    """32x32 grey with the irises fixed, masked and equalised (Shan et al., section 4.1)."""
+    crop = np.zeros((32, 32), np.uint8)
+    crop[FASS_MASK] = cv2.equalizeHist(_eyes_fixed(face, 32)[FASS_MASK]).ravel()
+    return crop
+
+
+def cca_crop(face: Face) -> np.ndarray:
+    """64x64 grey with the irises fixed (Hu et al., section 3.1), equalised."""
+    return cv2.equalizeHist(_eyes_fixed(face, 64))

@@ -1,0 +1,1 @@
+"""The shipped networks and fitted parameters. README.md is their model card."""
