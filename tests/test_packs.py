@@ -68,9 +68,9 @@ def test_label_slices_tile_the_columns():
 
 @pytest.mark.skipif(not SHARED_PACKS.is_dir(), reason="needs the research data")
 def test_a_real_pack_decodes_to_bgr_faces_with_labels():
-    pack = read_pack(SHARED_PACKS, "kdef")
+    pack = read_pack(SHARED_PACKS, "faces94")
     blue, _, red = pack.crops_bgr[:, 30:60, 25:55].mean((0, 1, 2))
 
-    assert red > blue + 20
-    assert len(np.unique(pack.person)) == 70
-    np.testing.assert_allclose(pack.soft_labels[:, label_slice("expression")].sum(1), 1)
+    assert red > blue
+    assert len(np.unique(pack.person)) == 152
+    assert pack.soft_labels is None

@@ -42,7 +42,7 @@ class Pack:
         person: (n,). One numbering runs through all of a folder's packs; -1 keeps a crop out of identity
             training.
         soft_labels: (n, 19), in the order of `LABEL_COLUMNS`. An unlabelled attribute's columns are zero.
-        held_out: (n,). True for the attributes' test split.
+        held_out: (n,). True for the test split: of the attributes if the pack has any, otherwise of identity.
     """
 
     crops_bgr: NDArray[np.uint8]
@@ -104,10 +104,15 @@ def read_pack(folder: Path, name: str) -> Pack:
     )
 
 
-def write_pack(folder: Path, name: str, pack: Pack) -> None:
-    """Write a pack and its labels, in place of any pack of that name. The crops' compression is lossy."""
+def check_pack_name(name: str) -> None:
+    """Refuse a name that would clash with meta.npz or its keys."""
     if name == _META or not name.replace("-", "_").replace("_", "").isalnum():
         raise PackError(f"{name!r} cannot name a pack: use letters, digits, - and _, and not {_META!r}.")
+
+
+def write_pack(folder: Path, name: str, pack: Pack) -> None:
+    """Write a pack and its labels, in place of any pack of that name. The crops' compression is lossy."""
+    check_pack_name(name)
     meta = {key: value for key, value in read_meta(folder).items() if not key.startswith(f"{name}.")}
     for suffix, labels, dtype in (
         ("id", pack.person, np.int64),
