@@ -1,9 +1,11 @@
 """Threads. Every heavy call here runs on one core without the GIL, so work is spread by face or by photo."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -46,3 +48,13 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
     threads = min(cpu_count(), 8)  # each holds its own networks, and beyond that the GIL is the limit
     parallel = Parallel(threads, prefer="threads", return_as="generator", batch_size=1)
     return parallel(delayed(work)(item) for item in items)
+
+
+def read_ahead(items: Iterator[Item], depth: int = 4) -> Iterator[Item]:
+    """The same items in the same order, made in another thread while the caller works on earlier ones."""
+    end = object()
+    with ThreadPoolExecutor(1) as thread:
+        pending = deque(thread.submit(next, items, end) for _ in range(depth))
+        while (item := pending.popleft().result()) is not end:
+            pending.append(thread.submit(next, items, end))
+            yield cast(Item, item)

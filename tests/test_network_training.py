@@ -52,9 +52,7 @@ def backbone(tmp_path_factory):
     }
     torch.manual_seed(0)
     weights = {f"{name}.weight": 0.2 * torch.randn(shape) for name, shape in matrices.items()}
-    weights |= {
-        f"{name}.weight": torch.ones(width) for name in (f"{layer}norm1", f"{layer}norm2", "layernorm")
-    }
+    weights |= {f"{name}.weight": torch.ones(width) for name in (f"{layer}norm1", f"{layer}norm2", "layernorm")}
     weights |= {name.removesuffix("weight") + "bias": torch.zeros(width) for name in weights}
     weights |= {f"{layer}layer_scale{i}.lambda1": torch.ones(width) for i in (1, 2)}
     weights["embeddings.cls_token"] = torch.randn(1, 1, width)
@@ -184,12 +182,8 @@ def test_packing_people_skips_bad_photos_and_numbers_after_other_packs(tmp_path,
 
 
 def test_packing_labels_keeps_each_person_on_one_side_of_the_split(tmp_path):
-    write_portraits(
-        tmp_path / "photos", [f"{label}/{who}/1.png" for label in ("no", "yes") for who in "abcd"]
-    )
-    command(
-        "pack", tmp_path / "photos", "mine", "--packs", tmp_path, "--attribute", "makeup", "--held-out", 0.5
-    )
+    write_portraits(tmp_path / "photos", [f"{label}/{who}/1.png" for label in ("no", "yes") for who in "abcd"])
+    command("pack", tmp_path / "photos", "mine", "--packs", tmp_path, "--attribute", "makeup", "--held-out", 0.5)
     pack = read_pack(tmp_path, "mine")
 
     assert pack.soft_labels.nonzero()[1].tolist() == [17] * 4 + [18] * 4

@@ -3,16 +3,15 @@
 import cv2
 import numpy as np
 
-from livefaces.vision.face import Face
+from livefaces.vision.face import NETWORK_POINTS, Face
 from livefaces.vision.mediapipe_models import with_irises
-from livefaces.vision.warp import similarity, warp
+from livefaces.vision.warp import resizing, similarity, warp
 
-NETWORK_POINTS = np.array([[20.03, 24.96], [43.52, 24.83], [31.85, 38.32], [22.20, 52.08], [41.65, 51.97]])
 SFACE_POINTS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
 PACK_MARGIN = 8
-PAPER_EYES = np.array([[0.30, 0.33], [0.70, 0.33]])
+PAPER_EYES = np.array([[0.3, 0.4], [0.7, 0.4]])
 """Where the irises are fixed in the papers' crops, as shares of the side."""
 
 FASS_MASK = cv2.ellipse(np.zeros((32, 32), np.uint8), ((15.5, 14.0), (32.0, 40.0), 0.0), (1,), -1).astype(bool)
@@ -20,7 +19,7 @@ FASS_MASK = cv2.ellipse(np.zeros((32, 32), np.uint8), ((15.5, 14.0), (32.0, 40.0
 
 def network_crop(face: Face) -> np.ndarray:
     """64x64 BGR, for the project's own networks."""
-    return warp(face.image_bgr, similarity(face.five_points, NETWORK_POINTS), 64, replicate=True)
+    return warp(face.image_bgr, face.alignment, 64, replicate=True)
 
 
 def pack_crop(face: Face) -> np.ndarray:
@@ -37,6 +36,14 @@ def head_crop(face: Face) -> np.ndarray:
 def sface_crop(face: Face) -> np.ndarray:
     """112x112 BGR. Outside the picture it is black: SFace takes a replicated border for a likeness."""
     return warp(face.image_bgr, similarity(face.five_points, SFACE_POINTS), 112, replicate=False)
+
+
+def thumbnail(face: Face) -> np.ndarray:
+    """24x24 grey of the inner face, cheap enough to compare from frame to frame."""
+    matrix = face.alignment * 1.125
+    matrix[:, 2] -= (12, 17)
+    sampled = cv2.warpAffine(face.image_bgr, matrix, (48, 48), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (24, 24), interpolation=cv2.INTER_AREA)
 
 
 def _eyes_fixed(face: Face, size: int) -> np.ndarray:
@@ -56,3 +63,15 @@ def fass_crop(face: Face) -> np.ndarray:
 def cca_crop(face: Face) -> np.ndarray:
     """64x64 grey with the irises fixed (Hu et al., section 3.1), equalised."""
     return cv2.equalizeHist(_eyes_fixed(face, 64))
+
+
+def portrait(face: Face, max_width: float) -> Face:
+    """The face in a picture of its own: real pixels only, never padded, and shrunk if wider than `max_width`."""
+    reach = 0.7 * face.region.side
+    limit = face.image_bgr.shape[1::-1]
+    start = np.clip(face.centre_xy - reach, 0, np.subtract(limit, 1)).astype(int)
+    end = np.clip(face.centre_xy + reach, start + 1, limit).astype(int)
+    size = np.ceil((end - start) * min(1.0, max_width / face.width)).astype(int)
+    part = face.image_bgr[start[1] : end[1], start[0] : end[0]]
+    image = cv2.resize(part, size.tolist(), interpolation=cv2.INTER_AREA)
+    return face.moved(resizing(size / (end - start), start), image)

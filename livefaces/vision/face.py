@@ -5,11 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from livefaces.vision.warp import similarity
+
 # Indices into MediaPipe's face mesh. Left and right are the picture's.
 LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS = [33, 133], [362, 263]
 NOSE_TIP, LEFT_MOUTH, RIGHT_MOUTH = 4, 61, 291
 FOREHEAD, CHIN, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 234, 454
 MESH_POINTS = 468
+NETWORK_POINTS = np.array([[20.03, 24.96], [43.52, 24.83], [31.85, 38.32], [22.20, 52.08], [41.65, 51.97]])
+"""Where the five points belong in the 64x64 crop of the project's own networks."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class Face:
         return np.array([left, right, xy[NOSE_TIP], xy[LEFT_MOUTH], xy[RIGHT_MOUTH]])
 
     @cached_property
+    def alignment(self) -> np.ndarray:
+        """The (2, 3) map from the picture to the 64x64 crop."""
+        return similarity(self.five_points, NETWORK_POINTS)
+
+    @cached_property
     def region(self) -> Region:
         """Where the landmark model should look for this face next, framed as it was trained."""
         dx, dy = self.five_points[1] - self.five_points[0]
@@ -81,6 +90,12 @@ class Face:
         yaw = np.arctan2(across[2], np.hypot(across[0], across[1]))
         pitch = np.arctan2(-down[2], np.hypot(down[0], down[1]))
         return float(np.degrees(yaw)), float(np.degrees(pitch))
+
+    def in_picture(self, image_bgr: np.ndarray) -> "Face":
+        """The same landmarks on other pixels, keeping the geometry already worked out."""
+        face = Face(image_bgr, self.landmarks)
+        vars(face).update(vars(self), image_bgr=image_bgr)
+        return face
 
     def moved(self, matrix: np.ndarray, image_bgr: np.ndarray) -> "Face":
         """The same face in `image_bgr`, into which the (2, 3) similarity `matrix` maps its points."""

@@ -1,6 +1,7 @@
 """Finding every face in one picture, whatever its size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -24,24 +25,27 @@ def wide_view(image_bgr: np.ndarray) -> Region:
     return whole_view(image_bgr, 2.2)
 
 
-def tiles(image_bgr: np.ndarray, side: float) -> list[Region]:
-    """Views that cover the picture, overlapping enough that a face too small for larger views is whole in one."""
+def tile_levels(image_bgr: np.ndarray) -> Iterator[list[Region]]:
+    """Ever finer sets of views that cover the picture. A face too small for one set is whole in the next."""
+    height, width = image_bgr.shape[:2]
+    side = float(max(height, width))
 
     def centres(length: int) -> np.ndarray:
         if length <= side:
             return np.array([length / 2])
         return np.linspace(side / 2, length - side / 2, int(np.ceil((length - side) / (0.85 * side))) + 1)
 
-    height, width = image_bgr.shape[:2]
-    return [Region((x, y), side) for y in centres(height) for x in centres(width)]
+    while side > 320:
+        side *= 0.5625  # so that two tiles cover 16:9
+        yield [Region((x, y), side) for y in centres(height) for x in centres(width)]
 
 
 def confirm(image_bgr: np.ndarray, detection: Detection) -> Face | None:
     """Landmarks for a detection, unless the landmark model sees no face there."""
-    # A doubtful detection must be backed by a sure landmark model.
-    rough = find_landmarks(image_bgr, detection.region, -5 if detection.score >= SURE_DETECTION else 3)
+    rough = find_landmarks(image_bgr, detection.region, min_presence=-8)
     # The second pass is framed by the first one's landmarks, as it is when a face is being followed.
-    return None if rough is None else find_landmarks(image_bgr, rough.region)
+    # A doubtful detection must be backed by a sure landmark model.
+    return rough and find_landmarks(image_bgr, rough.region, -3 if detection.score >= SURE_DETECTION else 2)
 
 
 def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
@@ -54,10 +58,12 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
     detections = detect(image_bgr, whole_view(image_bgr))
     if side < 320 or not any(found.score >= SURE_DETECTION for found in detections):
         detections += detect(image_bgr, wide_view(image_bgr))
-    # Small faces come in groups: once some are near a view's limit, there may be smaller ones.
-    while side > FINEST_VIEW or (side > 320 and any(d.region.side < 0.1 * side for d in detections)):
-        side *= 0.55
-        detections += [found for view in tiles(image_bgr, side) for found in detect(image_bgr, view)]
+    for views in tile_levels(image_bgr):
+        # Small faces come in groups: once some are near a view's limit, there may be smaller ones.
+        if side <= FINEST_VIEW and all(found.region.side > 0.1 * side for found in detections):
+            break
+        detections += [found for view in views for found in detect(image_bgr, view)]
+        side = views[0].side
 
     faces: list[Face] = []
     for detection in sorted(detections, key=lambda found: -found.score):
@@ -65,6 +71,10 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
             face = confirm(image_bgr, detection)
             if face is not None and is_new(face.xyxy, faces):
                 faces.append(face)
+    if not faces:  # the detector misses some crops so tight that the picture itself is the face's box
+        height, width = image_bgr.shape[:2]
+        guesses = (Detection(np.array([0, 0, width, height]), whole_view(image_bgr, z), 0) for z in (1.5, 1.2, 1.9))
+        return list(islice(filter(None, (confirm(image_bgr, guess) for guess in guesses)), 1))
     return sorted(faces, key=lambda face: face.centre_xy[0])
 
 

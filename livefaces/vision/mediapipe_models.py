@@ -113,7 +113,10 @@ def detect(image_bgr: np.ndarray, view: Region) -> list[Detection]:
     origin = np.array(view.centre_xy) - view.side / 2
     detections = []
     for found in packet_getter.get_proto_list(packet) if packet else ():
-        box, (left, right) = found.location_data.relative_bounding_box, found.location_data.relative_keypoints[:2]
+        box, (left, right) = (
+            found.location_data.relative_bounding_box,
+            found.location_data.relative_keypoints[:2],
+        )
         corner = origin + np.array([box.xmin, box.ymin]) * view.side
         extent = np.array([box.width, box.height]) * view.side
         x, y = corner + extent / 2
@@ -126,7 +129,7 @@ def find_landmarks(image_bgr: np.ndarray, region: Region, min_presence: float = 
     """The face in the region, if the model's log-odds that there is one reach `min_presence`."""
     matrix = region.to_square(INPUT_SIZE)
     with _meshes.borrow() as graph:
-        mesh, presence = graph.run(warp(image_bgr, matrix, INPUT_SIZE, replicate=True))
+        mesh, presence = graph.run(warp(image_bgr, matrix, INPUT_SIZE, replicate=False))
     if packet_getter.get_float_list(presence)[0] < min_presence:
         return None
     points = np.array(packet_getter.get_float_list(mesh)).reshape(MESH_POINTS, 3) - (0.5, 0.5, 0)

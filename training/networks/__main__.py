@@ -54,9 +54,7 @@ Backbone = Annotated[
     ),
 ]
 Steps = Annotated[int, Option(min=1, help="Optimiser steps.")]
-BatchSize = Annotated[
-    int, Option(min=2, help="Images in a step. An identity teacher needs a multiple of 40.")
-]
+BatchSize = Annotated[int, Option(min=2, help="Images in a step. An identity teacher needs a multiple of 40.")]
 Seed = Annotated[int, Option(min=0, help="The random seed.")]
 Device = Annotated[str, Option(help="A PyTorch device, such as cpu or cuda.")]
 LearningRate = Annotated[float, Option(min=0, help="The last transformer layer's learning rate.")]
@@ -97,9 +95,7 @@ def identity_teacher(
     near: Annotated[
         float, Option(min=0, max=1, help="The share of a batch that is drawn as look-alikes.")
     ] = IdentityTeacherSettings.near,
-    single: Annotated[
-        int, Option(min=0, help="People with one photo, in every 20.")
-    ] = IdentityTeacherSettings.single,
+    single: Annotated[int, Option(min=0, help="People with one photo, in every 20.")] = IdentityTeacherSettings.single,
     spliced: Annotated[
         int, Option(min=0, help="People invented by splicing two, in every 20.")
     ] = IdentityTeacherSettings.spliced,
@@ -136,9 +132,7 @@ def attributes_teacher(
 @student_app.command("identity")
 def identity_student(
     output: Output,
-    teacher: Annotated[
-        list[Path], Option(help="A teacher; repeat for several.", exists=True, dir_okay=False)
-    ],
+    teacher: Annotated[list[Path], Option(help="A teacher; repeat for several.", exists=True, dir_okay=False)],
     packs: Packs,
     backbone: Backbone = None,
     steps: Steps = 50_995,

@@ -128,9 +128,7 @@ def train_attributes_student(run: Run, teacher_path: Path, output: Path) -> list
     faces, augmenter = _LabelledFaces(run), Augmenter(run.device)
     teacher, teacher_head = load_teacher(teacher_path, run.backbone, ATTRIBUTES_SHAPE.dimensions, run.device)
     # The teacher can label any face, so the student also learns from the packs without attribute labels.
-    unlabelled = (
-        pack_tensor(pack, run.device)[~_held_out(pack)] for pack in _read_packs(run, labelled=False).values()
-    )
+    unlabelled = (pack_tensor(pack, run.device)[~_held_out(pack)] for pack in _read_packs(run, labelled=False).values())
     pool = torch.cat([faces.crops[~faces.held_out], *unlabelled])
     head = nn.Linear(ATTRIBUTES_SHAPE.dimensions, LABEL_COUNT).to(run.device)
     student = Student(ATTRIBUTES_SHAPE).to(run.device)
@@ -140,9 +138,7 @@ def train_attributes_student(run: Run, teacher_path: Path, output: Path) -> list
     def batch_loss(_progress: float) -> Tensor:
         rows = draw(faces.weight, labelled)
         others = pool[torch.randint(len(pool), (free,), device=run.device)] / 255
-        others = torch.lerp(
-            others, others.roll(1, 0), augmenter.splice_mask(free) * augmenter.coin(free, 0.4)
-        )
+        others = torch.lerp(others, others.roll(1, 0), augmenter.splice_mask(free) * augmenter.coin(free, 0.4))
         images = augmenter.view(torch.cat([faces.crops[rows] / 255, others]))
         with torch.no_grad():
             teacher_features = teacher(images)

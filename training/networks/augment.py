@@ -152,9 +152,7 @@ class Augmenter:
         """An ellipse with a flat top and a soft edge."""
         return torch.exp(-((((self._x - x) / radius_x) ** 2 + ((self._y - y) / radius_y) ** 2) ** 2))
 
-    def _blob_pair(
-        self, offset: float, y: float, radius_x: float | Tensor, radius_y: float | Tensor
-    ) -> Tensor:
+    def _blob_pair(self, offset: float, y: float, radius_x: float | Tensor, radius_y: float | Tensor) -> Tensor:
         left = self._blob(_CENTRE - offset, y, radius_x, radius_y)
         return left + self._blob(_CENTRE + offset, y, radius_x, radius_y)
 

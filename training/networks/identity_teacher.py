@@ -63,9 +63,7 @@ class _Batches:
         classes = self._members(self.several, NEIGHBOURHOOD_PEOPLE - settings.single, anchors, local)
         who = self.several[classes]
         if settings.single:
-            who = torch.cat(
-                [who, self._singles[self._members(self._singles, settings.single, anchors, local)]]
-            )
+            who = torch.cat([who, self._singles[self._members(self._singles, settings.single, anchors, local)]])
         real = len(classes) - settings.spliced * neighbourhoods
         spliced, donors = (
             slice(real, len(classes)),
@@ -114,9 +112,7 @@ def _contrastive_loss(unit: Tensor, who: Tensor) -> Tensor:
 def _cosface_loss(unit: Tensor, centres: Tensor, classes: Tensor, progress: float) -> Tensor:
     """Classification by cosine, with a margin that grows over the first quarter of the run."""
     margin = _COSFACE_MARGIN * min(1, 4 * progress) * functional.one_hot(classes, len(centres))
-    return functional.cross_entropy(
-        (unit @ functional.normalize(centres).T - margin) * _COSFACE_SCALE, classes
-    )
+    return functional.cross_entropy((unit @ functional.normalize(centres).T - margin) * _COSFACE_SCALE, classes)
 
 
 def train_identity_teacher(

@@ -82,9 +82,7 @@ def _list_labels(folder: Path, attribute: str) -> Iterator[_Photo]:
     labels = LABEL_COLUMNS[attribute]
     for label, paths in photos_by_folder(folder).items():
         if label not in labels:
-            raise PackError(
-                f"{label!r} is not a label of {attribute}. Name the folders: {', '.join(labels)}."
-            )
+            raise PackError(f"{label!r} is not a label of {attribute}. Name the folders: {', '.join(labels)}.")
         column = label_slice(attribute).start + labels.index(label)
         for path in paths:
             file = path.relative_to(folder)

@@ -68,9 +68,7 @@ def load_people(run: Run, balance: float) -> People:
     count = person.bincount()
     weight = count.clamp(max=20) ** 0.7  # so that much-photographed people do not dominate
     if demographics:
-        age, known_group = (
-            torch.tensor([_age_and_group(file) for file in demographics.files]).to(run.device).T
-        )
+        age, known_group = torch.tensor([_age_and_group(file) for file in demographics.files]).to(run.device).T
         weight[person[-len(age) :][age < 10]] *= 0.25
         if balance:
             votes = _guess_groups(run, crops, known_group)

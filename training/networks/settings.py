@@ -52,9 +52,7 @@ class IdentityTeacherSettings:
 
     def __post_init__(self) -> None:
         if self.single + self.spliced >= NEIGHBOURHOOD_PEOPLE:
-            raise SettingsError(
-                f"single + spliced must be below {NEIGHBOURHOOD_PEOPLE}, to leave real people."
-            )
+            raise SettingsError(f"single + spliced must be below {NEIGHBOURHOOD_PEOPLE}, to leave real people.")
 
 
 @dataclass(frozen=True)

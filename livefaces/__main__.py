@@ -1,0 +1,3 @@
+from livefaces.cli.main import main
+
+main()

@@ -1,0 +1,55 @@
+"""The kinds of features that an attribute can be read from."""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from livefaces.subspaces.reconstruction import unit_length
+from livefaces.vision import crops
+from livefaces.vision.face import Face
+from livefaces.vision.networks import shipped_network
+
+_network_features: WeakKeyDictionary[Face, np.ndarray] = WeakKeyDictionary()
+
+
+def _network(face: Face) -> np.ndarray:
+    """Kept while the face lives, because recognition asks too: it allows for glasses."""
+    if face not in _network_features:
+        _network_features[face] = shipped_network("attributes").embed([crops.network_crop(face)])[0]
+    return _network_features[face]
+
+
+def _identity(face: Face) -> np.ndarray:
+    return unit_length(shipped_network("identity").embed([crops.network_crop(face)])[0])
+
+
+def _landmarks(face: Face) -> np.ndarray:
+    """Every fourth point of the mesh, with position, size and tilt taken out."""
+    points = face.moved(face.region.to_square(2), face.image_bgr).landmarks[::4]
+    return unit_length((points - points.mean(axis=0)).ravel())
+
+
+def _pixels(face: Face) -> np.ndarray:
+    return unit_length(crops.fass_crop(face).ravel().astype(np.float32))
+
+
+def _head(face: Face) -> np.ndarray:
+    """Coarse colour and edge strength around the head. Edges carry a hat's shape whatever its colour."""
+    crop = crops.head_crop(face).astype(np.float32)
+    grey = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
+    edges = np.sqrt(np.abs(np.dstack([cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1)])))
+    parts = [cv2.resize(layers, (12, 12), interpolation=cv2.INTER_AREA).ravel() for layers in (crop, edges)]
+    return np.concatenate([unit_length(part - part.mean()) for part in parts])
+
+
+# From the most general to the most bound to one camera and room, which is the order that breaks ties in teaching.
+CUES: dict[str, Callable[[Face], np.ndarray]] = {
+    "network": _network,
+    "landmarks": _landmarks,
+    "identity": _identity,
+    "pixels": _pixels,
+    "head": _head,
+}
+CUE_SIZES = {"network": 64, "landmarks": 351, "identity": 128, "pixels": 1024, "head": 720}

@@ -1,0 +1,60 @@
+"""Teaching an attribute from labelled faces."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from livefaces.attributes.cues import CUES
+from livefaces.attributes.fitting import Choices, Samples, check_labels, cross_predict, fit_attribute
+from livefaces.attributes.library import taught_path
+from livefaces.attributes.samples import as_samples, read_cues, read_labelled
+from livefaces.errors import LivefacesError
+from livefaces.settings import Progress
+from livefaces.sources.subjects import digests, map_subjects, person_in
+from livefaces.storage.names import clean_name
+
+
+@dataclass(frozen=True)
+class Taught:
+    name: str
+    cue: str
+    """The features that suited best."""
+    faces: dict[str, int]
+    accuracy: dict[str, float]
+    """For each label, on faces that took no part in fitting or choosing, nor their neighbours."""
+    skipped: tuple[Path, ...] = ()
+    """Photos that were unreadable or showed no face."""
+
+    @property
+    def estimate(self) -> float:
+        """Balanced accuracy."""
+        return sum(self.accuracy.values()) / len(self.accuracy)
+
+
+def refuse_taught(name: str, home: Path, replacing: bool) -> None:
+    if taught_path(home, name).exists() and not replacing:
+        raise LivefacesError(f'"{name}" has been taught already. Pass --replace to teach it anew.')
+
+
+def teach_samples(name: str, samples: Samples, home: Path, fitted_on: np.ndarray | None = None) -> Taught:
+    name, labels = clean_name(name), np.unique(samples.labels).tolist()
+    faces = {label: int((samples.labels == label).sum()) for label in labels}
+    check_labels(faces)
+    right = cross_predict(samples, Choices()) == samples.labels
+    attribute = replace(fit_attribute(name, samples, Choices()), memory_s=0.2)
+    (attribute if fitted_on is None else replace(attribute, fitted_on=fitted_on)).save(taught_path(home, name))
+    return Taught(name, attribute.cue, faces, {label: float(right[samples.labels == label].mean()) for label in labels})
+
+
+def teach_folder(name: str, folder: Path, home: Path, progress: Progress, person: str | None = None) -> Taught:
+    paths, labels = read_labelled(folder)
+    check_labels({label: int((labels == label).sum()) for label in np.unique(labels)})
+    people = np.array([person_in(path, person) for path in paths]) if person else None
+    samples, found = as_samples(
+        map_subjects(lambda _, face: read_cues(face, list(CUES)), paths, progress), labels, people
+    )
+    check_labels({label: int((samples.labels == label).sum()) for label in np.unique(labels)})
+    usable = [path for path, ok in zip(paths, found, strict=True) if ok]
+    taught = teach_samples(name, samples, home, digests(usable))
+    return replace(taught, skipped=tuple(path for path, ok in zip(paths, found, strict=True) if not ok))

@@ -1,0 +1,111 @@
+"""The enroll command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from livefaces.cli import options
+from livefaces.cli.terminal import byte_progress, progress, say
+from livefaces.errors import LivefacesError
+from livefaces.settings import Settings
+from livefaces.storage.names import clean_name
+
+if TYPE_CHECKING:
+    from livefaces.identity.roster import Roster
+    from livefaces.vision.face import Face
+
+
+def enroll(
+    name: Annotated[str | None, typer.Argument(help="Who it is. Leave it out with --from DIR.")] = None,
+    camera: options.Camera = None,
+    origin: Annotated[
+        str | None,
+        typer.Option("--from", metavar="PATH", help="A photo, a video, or a folder of Name.jpg or Name/*.jpg."),
+    ] = None,
+    face: Annotated[int | None, typer.Option(metavar="N", help="Which of several faces, from the left.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the person's earlier captures.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Enrol a face that matches another name.")] = False,
+    no_window: options.NoWindow = False,
+    model: options.Model = None,
+    verbose: options.Verbose = False,
+) -> None:
+    """Learn a person from one bare-faced capture. Enrolling a name again adds a capture."""
+    from livefaces.api import face_in
+    from livefaces.identity.enrolment import enrol_face
+
+    if origin is not None and camera is not None:
+        raise LivefacesError("Give --camera or --from, not both.")
+    name = None if name is None else clean_name(name)
+    if origin is not None and Path(origin).is_dir():
+        return _enroll_folder(Path(origin), name, model, replace, force)
+    if name is None:
+        raise LivefacesError("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
+    chosen = _capture(camera, name, face, no_window) if origin is None else face_in(origin, face)
+    roster = _roster(model)
+    enrolled = enrol_face(roster, name, chosen, replace, force)
+    for warning in enrolled.warnings:
+        say(f"Warning: {warning}")
+    captures = len(roster.gallery.capture_ids(name))
+    return say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {roster.model.name}.")
+
+
+def _roster(model: str | None) -> "Roster":
+    """The first enrolment fetches SFace."""
+    from livefaces.identity.roster import Roster
+    from livefaces.vision.sface_file import SIZE, download_sface, named_folder, sface_path
+
+    settings = Settings(model)
+    path = sface_path(settings.home)
+    if model in (None, "", "auto", "sface") and not path.exists():
+        try:
+            if named_folder():
+                raise LivefacesError(f"LIVEFACES_MODEL_DIR holds no {path.name}")
+            with byte_progress("Downloading SFace from the Hugging Face hub", SIZE) as advance:
+                download_sface(path, advance)
+        except LivefacesError as error:
+            if model == "sface":
+                raise LivefacesError(
+                    f"Cannot get SFace: {error}. Use --model builtin, or LIVEFACES_MODEL_DIR."
+                ) from None
+            say(f"Cannot get SFace ({error}), so going on with the less accurate builtin model.")
+    return Roster(settings, progress)
+
+
+def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> "Face":
+    from livefaces.cli.preview import previewing
+    from livefaces.identity.capturing import SEARCH_S, BestFrame
+    from livefaces.sources.opening import open_source
+
+    with previewing(open_source(camera=camera), f"Enrolling {name}", no_window) as preview:
+        best = BestFrame(face_number, live=True)
+        for frame in preview.frames():
+            best.consider(frame)
+            hint = " Space takes it as it is." if preview.window and best.face and not best.steadiness else ""
+            preview.show(frame, best.face, best.advice + hint, best.steadiness)
+            if preview.key() == " " and best.face:
+                return best.face
+            if best.steadiness >= 1 or (preview.window is None and frame.time_s > SEARCH_S):
+                break
+    return best.chosen()
+
+
+def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: bool, force: bool) -> None:
+    from livefaces.identity.enrolment import enrol_photos
+    from livefaces.sources.photos import expand, photos_by_folder
+
+    photos = {name: expand([folder])} if name else photos_by_folder(folder)
+    roster, people, skipped = _roster(model), set(), []
+    for path, outcome in enrol_photos(roster, photos, replace, force):
+        if isinstance(outcome, LivefacesError):
+            skipped.append(f"Skipped {path}: {outcome}")
+        else:
+            people.add(outcome.name)
+            for warning in outcome.warnings:
+                say(f"Warning: {path}: {warning}")
+    for line in skipped:
+        say(line)
+    if not people:
+        raise LivefacesError(f"None of the photos in {folder} could be enrolled.")
+    used = sum(map(len, photos.values())) - len(skipped)
+    say(f"Enrolled {len(people)} people from {used} photos, and skipped {len(skipped)}. Model {roster.model.name}.")

@@ -1,0 +1,150 @@
+"""The evaluate commands."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from livefaces.cli import options
+from livefaces.cli.terminal import printable, progress, say, show_table
+from livefaces.errors import LivefacesError
+from livefaces.settings import Settings
+
+if TYPE_CHECKING:
+    from livefaces.evaluation.report import Report
+    from livefaces.identity.features import FeatureModel
+
+app = typer.Typer(help="Reproduce the papers, or measure livefaces on your own photos.", no_args_is_help=True)
+Folder = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
+ReportFolder = Annotated[Path | None, typer.Option("--report", metavar="DIR", help="Save plots and JSON here.")]
+
+
+def _evaluate(
+    protocol: Callable[["FeatureModel"], "Report"],
+    model: str | None,
+    as_json: bool,
+    folder: Path | None,
+    overwrite: bool,
+) -> None:
+    from livefaces.identity.features import load_model
+    from livefaces.storage.home import open_private
+
+    if folder and not overwrite and folder.exists() and any(folder.iterdir()):
+        raise LivefacesError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
+    report = protocol(load_model(model, Settings().home))
+    if as_json:
+        print(json.dumps(report.to_dict()))
+    else:
+        for title, table in report.tables.items():
+            show_table(title, table, as_shares="difference" not in title)
+        print(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in report.counts.items()))
+        for line in (*report.notes, f"Model {report.model}, {report.headline}: {report.accuracy:.2%}"):
+            print(printable(line))
+    if folder:
+        report.save_plots(folder)
+        with open_private(folder / "report.json", "w") as file:
+            json.dump(report.to_dict(), file, indent=2)
+        say(f"Saved the plots in {folder}")
+
+
+@app.command()
+def yale(
+    folder: Folder,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    report: ReportFolder = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """The FASS paper: recognition from one photo a person, beside its baselines."""
+    from livefaces.evaluation.yale import evaluate_yale
+
+    _evaluate(lambda features: evaluate_yale(folder, features, progress), model, as_json, report, overwrite)
+
+
+@app.command()
+def fam(
+    folder: Folder,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    report: ReportFolder = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """The CCA paper: verification across makeup, on DIR/PERSON/bare.jpg and makeup.jpg."""
+    from livefaces.evaluation.fam import evaluate_fam
+
+    _evaluate(lambda features: evaluate_fam(folder, features, progress), model, as_json, report, overwrite)
+
+
+@app.command()
+def lfw(
+    folder: Folder,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    report: ReportFolder = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Labeled Faces in the Wild: the standard ten folds, with pairs.txt in or beside DIR."""
+    from livefaces.evaluation.lfw import evaluate_lfw
+
+    _evaluate(lambda features: evaluate_lfw(folder, features, progress), model, as_json, report, overwrite)
+
+
+@app.command()
+def people(
+    folder: Folder,
+    enrolled: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="A gallery size; may be repeated. The default is 20, or half."),
+    ] = None,
+    enroll: Annotated[str, typer.Option(metavar="GLOB", help="Enrol each person's first photo that matches.")] = "*",
+    probes: Annotated[str, typer.Option(metavar="GLOB", help="Try only the other photos that match.")] = "*",
+    person: options.Person = None,
+    max_false_accept: options.MaxFalseAccept = 0.01,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    report: ReportFolder = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Any set with a folder for each person: one photo enrolled each, and some people kept as strangers."""
+    from livefaces.evaluation.people import evaluate_people
+    from livefaces.evaluation.photo_sets import PeopleSet
+    from livefaces.identity.calibration import check_false_accept
+
+    check_false_accept(max_false_accept)
+    photos = PeopleSet.read(folder, enroll, probes, person)
+    _evaluate(
+        lambda features: evaluate_people(photos, features, progress, enrolled or [], max_false_accept),
+        model,
+        as_json,
+        report,
+        overwrite,
+    )
+
+
+@app.command()
+def attribute(
+    name: str,
+    folder: Folder,
+    person: options.Person = None,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    report: ReportFolder = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Any set with a folder for each label. An attribute that does not exist yet is cross-validated."""
+    from livefaces.evaluation.attribute import evaluate_attribute
+
+    _evaluate(
+        lambda features: evaluate_attribute(name, folder, features.name, Settings().home, progress, person),
+        model,
+        as_json,
+        report,
+        overwrite,
+    )

@@ -1,0 +1,98 @@
+"""The list of commands, and the one place where errors become messages."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from livefaces.cli import doctor, enroll, evaluate, gallery, photos, teach, video
+from livefaces.cli.options import Verbose
+from livefaces.cli.terminal import say, silence_native_libraries
+from livefaces.errors import LivefacesError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
+for command in (video.demo, enroll.enroll, video.run, video.replay, photos.identify, photos.verify):
+    app.command()(command)
+for command in (teach.teach, gallery.calibrate, doctor.doctor):
+    app.command()(command)
+app.add_typer(gallery.app, name="gallery")
+app.add_typer(teach.app, name="attributes")
+app.add_typer(evaluate.app, name="evaluate")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"livefaces {version('livefaces')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _livefaces(
+    verbose: Verbose = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Names the people you enrol, even in makeup, and leaves strangers unknown. Nothing leaves this machine.
+
+    Start with `livefaces demo`, then `livefaces enroll NAME` and `livefaces run`.
+    """
+
+
+def main() -> None:
+    verbose = "--verbose" in sys.argv
+    silence_native_libraries(verbose)
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # also for libraries that are loaded later
+        os.environ.setdefault(variable, "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = _status(verbose)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError as error:
+            status = status or (0 if isinstance(error, BrokenPipeError) else 2)
+    # Every file is closed by now. A normal exit would wait for a stalled stream, or crash in the thread that reads it.
+    os._exit(status)
+
+
+def _status(verbose: bool) -> int:
+    try:
+        return app(prog_name="livefaces", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except SystemExit as stop:  # Typer's answer to a closed pipe
+        return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
+    except Exception as error:
+        if verbose:
+            import traceback
+
+            for line in traceback.format_exc().splitlines():
+                say(line)
+        for line in _explained(error):
+            say(line)
+        return 2
+
+
+def _explained(error: Exception) -> list[str]:
+    if isinstance(error, LivefacesError):
+        return [f"Error: {error}"]
+    if isinstance(error, OSError):
+        return [f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ".")]
+    if isinstance(error, ImportError) and ".so" in str(error):
+        return [
+            f"Error: {error}",
+            "OpenCV needs system libraries: apt-get install libgl1 libglib2.0-0 libsm6 libxext6",
+        ]
+    if context := getattr(error, "ctx", None):  # a mistake on the command line
+        message = error.format_message()  # type: ignore[attr-defined]
+        if message.startswith("Usage:"):
+            return message.splitlines()
+        return [f"Error: {message}", f"See `{context.command_path} --help`."]
+    if isinstance(error, MemoryError):
+        return ["Error: there is not enough memory for this input."]
+    return [
+        f"Error: {type(error).__name__}: {' '.join(str(error).split())}",
+        "This is a bug; --verbose shows where.",
+    ]

@@ -1,0 +1,86 @@
+"""The commands that work on photos: identify and verify."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from livefaces.cli import options
+from livefaces.cli.terminal import printable, progress, say
+from livefaces.errors import LivefacesError
+from livefaces.results import FrameResult
+from livefaces.settings import Settings
+
+
+def identify(
+    paths: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_DIR...")],
+    jsonl: options.Jsonl = None,
+    attributes: options.Attributes = "default",
+    max_false_accept: options.MaxFalseAccept = 0.01,
+    model: options.Model = None,
+    overwrite: options.Overwrite = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Name the faces in photos. It goes on past an unreadable photo, and then exits 2."""
+    from livefaces.cli.presenter import check_outputs, open_jsonl
+    from livefaces.identity.roster import Roster
+    from livefaces.parallel import in_parallel
+    from livefaces.running import build_pipeline
+    from livefaces.sources.photos import expand, read_photo
+
+    photos = expand(paths)
+    check_outputs([jsonl], overwrite)
+    if jsonl and jsonl.exists() and any(map(jsonl.samefile, photos)):
+        raise LivefacesError(f"{jsonl} is one of the photos.")
+    pipeline = build_pipeline(Roster(Settings(model, attributes, max_false_accept), progress))
+
+    def one(path: Path) -> FrameResult | str:
+        try:
+            return pipeline.identify(read_photo(path), str(path))
+        except LivefacesError as error:
+            return f"Error: {error}"
+
+    failures = 0
+    with ExitStack() as stack:
+        lines = open_jsonl(jsonl, stack) if jsonl else None
+        results = in_parallel(one, photos)
+        for result in progress(results, len(photos), "Identifying") if jsonl and str(jsonl) != "-" else results:
+            if isinstance(result, str):
+                failures += 1
+                say(result)
+            elif lines:
+                print(result.to_json(), file=lines, flush=True)
+            else:
+                _print_faces(result)
+    if failures < len(photos):
+        say(f"Model {pipeline.model.name}, {len(pipeline.matcher.people)} enrolled.")
+    raise typer.Exit(2 if failures else 0)
+
+
+def _print_faces(result: FrameResult) -> None:
+    for face in result.faces:
+        who = f"{face.name} ({face.score:.2f})" if face.name else "unknown"
+        traits = ", ".join(f"{name} {found.label or 'unsure'}" for name, found in face.attributes.items())
+        print(printable(f"{result.source}: {who} at {list(face.box)}" + (f"; {traits}" if traits else "")))
+    if not result.faces:
+        print(printable(f"{result.source}: no face"))
+
+
+def verify(
+    bare: Annotated[Path, typer.Argument(metavar="BARE_PHOTO")],
+    other: Annotated[Path, typer.Argument(metavar="OTHER_PHOTO")],
+    max_false_accept: options.MaxFalseAccept = 0.01,
+    model: options.Model = None,
+    as_json: options.Json = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Say whether two photos show one person. Exits 0 if so, and 1 if not."""
+    from livefaces import api
+
+    found = api.verify(bare, other, Settings(model, "none", max_false_accept))
+    verdict = "Same person" if found.same else "Not the same person"
+    sentence = f"{verdict}: score {found.score:.3f}, threshold {found.threshold:.3f}. Model {found.model}."
+    print(json.dumps(vars(found)) if as_json else sentence)
+    raise typer.Exit(0 if found.same else 1)

@@ -1,0 +1,108 @@
+"""Sending each analysis to the outputs that the user asked for, and ending cleanly however the run is stopped."""
+
+import signal
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import IO
+
+from livefaces.cli.terminal import say
+from livefaces.cli.viewer import FrameRate, Viewer
+from livefaces.errors import LivefacesError
+from livefaces.outputs.overlay import Extras, Overlay
+from livefaces.outputs.video import VideoOutput
+from livefaces.outputs.window import WindowClosed, display_problem
+from livefaces.pipeline import Analysis
+from livefaces.storage.home import open_private, refuse_existing
+
+
+def check_outputs(paths: Iterable[Path | None], overwrite: bool, source: str | None = None) -> None:
+    """Before any work, so that a refusal costs nothing."""
+    files = [path for path in paths if path and str(path) != "-"]
+    resolved = [path.resolve() for path in files] + ([Path(source).resolve()] if source else [])
+    if len(set(resolved)) < len(resolved):
+        raise LivefacesError("The source and each output must be different files.")
+    for path in files:
+        refuse_existing(path, overwrite)
+
+
+def open_jsonl(path: Path, stack: ExitStack) -> IO[str]:
+    return sys.stdout if str(path) == "-" else stack.enter_context(open_private(path, "w", encoding="ascii"))
+
+
+def wants_window(no_window: bool, has_other_output: bool) -> bool:
+    if no_window or not (problem := display_problem()):
+        return not no_window
+    if not has_other_output:
+        raise LivefacesError(f"{problem} Pass --no-window, perhaps with --jsonl or --save-video.")
+    say(f"{problem} Going on without a window.")
+    return False
+
+
+class Presenter(ExitStack):
+    def __init__(
+        self, *, window: bool, mirrored: bool, live: bool, fps: float, jsonl: Path | None, video: Path | None
+    ) -> None:
+        super().__init__()
+        self.extras, self._overlay = Extras(), Overlay(mirrored)
+        self.stopped = self.finished = False
+        self._video = self.enter_context(closing(VideoOutput(video, fps, live))) if video else None
+        self._jsonl = open_jsonl(jsonl, self) if jsonl else None
+        self.viewer: Viewer | None = None
+        if window:
+            self.viewer = self.enter_context(
+                closing(Viewer(self._overlay, self.extras, not live, lambda: self.stopped))
+            )
+
+    def tell(self, message: str) -> None:
+        say(message)
+        if self.viewer:
+            self.viewer.tell(message)
+
+    def present(self, analyses: Iterable[Analysis | None], trouble: Callable[[], str | None] = lambda: None) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            signal.signal(stop, self._stop)
+        frames, named, told, rate, started_at = 0, Counter[str](), False, FrameRate(), time.monotonic()
+        with suppress(WindowClosed, BrokenPipeError):
+            for analysis in analyses:
+                if analysis is None and (problem := trouble()):
+                    if not told:
+                        say(problem)
+                    told = True
+                    if self.viewer:
+                        self.viewer.show_trouble(problem)
+                elif analysis:
+                    if told:
+                        self.tell("The picture is back.")
+                    frames, told = frames + 1, False
+                    for name in (face.name for face in analysis.result.faces if face.name):
+                        named[name] += 1
+                        if named[name] == 1 and not (self.viewer or self._jsonl):
+                            say(f"{analysis.frame.time_s:.1f} s: {name}")
+                    self._output(analysis, rate.tick())
+                if self.stopped:
+                    break
+            else:
+                self.finished = True
+        seen = ", ".join(f"{name} in {count}" for name, count in named.most_common(10)) or "nobody"
+        say(f"{frames} frames at {frames / (time.monotonic() - started_at):.0f} a second. Named: {seen}.")
+
+    def _output(self, analysis: Analysis, rate: str) -> None:
+        if self._jsonl:
+            print(analysis.result.to_json(), file=self._jsonl, flush=True)
+        self.extras.status = f"{rate} · {analysis.result.model}" + (" · h for keys" if self.viewer else "")
+        if self.viewer:
+            picture = self.viewer.show(analysis)
+        elif self._video:
+            picture = self._overlay.draw(analysis.frame.image_bgr, analysis.result.faces, self.extras)
+        if self._video:
+            self._video.write(picture, analysis.frame.time_s)
+
+    def _stop(self, *_: object) -> None:
+        """Between frames, so that no file ends inside one. A second signal does not wait."""
+        if self.stopped:
+            raise KeyboardInterrupt
+        self.stopped = True

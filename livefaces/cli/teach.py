@@ -1,0 +1,128 @@
+"""Teaching attributes, and listing and removing them."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from livefaces.cli import options
+from livefaces.cli.terminal import printable, progress, say, show_table
+from livefaces.errors import LivefacesError
+from livefaces.settings import Settings
+from livefaces.storage.names import clean_name
+
+if TYPE_CHECKING:
+    from livefaces.attributes.fitting import Samples
+
+app = typer.Typer(help="List attributes, and remove taught ones.", no_args_is_help=True)
+_GET_READY_S, _SAMPLE_EVERY_S, _SAMPLES_A_LABEL, _PATIENCE_S = 3.0, 0.09, 45, 30.0
+
+
+def teach(
+    attribute: Annotated[str, typer.Argument(help="Its name, such as hat.")],
+    origin: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="A folder of photos for each label.")
+    ] = None,
+    camera: options.Camera = None,
+    labels: Annotated[str | None, typer.Option(metavar="A,B", help="The labels to show the camera, in turn.")] = None,
+    person: options.Person = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Teach an attribute anew.")] = False,
+    no_window: options.NoWindow = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Teach a new attribute from the camera or from photos. It then shows like any other."""
+    from livefaces.attributes.library import SHIPPED
+    from livefaces.attributes.teaching import refuse_taught, teach_folder, teach_samples
+
+    home, attribute = Settings().home, clean_name(attribute)
+    refuse_taught(attribute, home, replace)
+    if origin and not (labels or camera):
+        taught = teach_folder(attribute, origin, home, progress, person)
+    elif labels and not origin:
+        taught = teach_samples(attribute, _from_camera(camera, attribute, labels, no_window), home)
+    else:
+        raise LivefacesError("Give either --from DIR, or --labels (such as hat,none) to use the camera.")
+    for path in taught.skipped:
+        say(f"Skipped {path}: it is unreadable or shows no face.")
+    show_table(
+        attribute,
+        {label: {"faces": taught.faces[label], "right": share} for label, share in taught.accuracy.items()},
+    )
+    print(printable(f"Taught {attribute} on {taught.cue} features. Estimated accuracy: {taught.estimate:.0%}."))
+    like = "in this room, light and clothes" if labels else "on photos like these"
+    say(f"The estimate holds {like}. It comes from faces that took no part in fitting, nor did their neighbours.")
+    if taught.estimate < (1 + 1 / len(taught.faces)) / 2:
+        say("That is weak. More faces, or labels that differ more, would help.")
+    if attribute in SHIPPED:
+        say(f"It takes the place of the shipped one until `livefaces attributes remove {attribute}`.")
+
+
+def _from_camera(camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
+    import numpy as np
+
+    from livefaces.attributes.cues import CUES
+    from livefaces.attributes.samples import as_samples, read_cues
+    from livefaces.cli.preview import previewing
+    from livefaces.sources.opening import open_source
+    from livefaces.vision.tracker import Tracker
+
+    names = [clean_name(label) for label in labels.split(",")]
+    if len(set(names)) < max(2, len(names)):
+        raise LivefacesError("--labels takes two or more different labels, such as hat,none.")
+    read: list[dict[str, np.ndarray] | None] = []
+    with previewing(open_source(camera=camera), f"Teaching {attribute}", no_window) as preview:
+        frames, tracker = preview.frames(), Tracker()
+        for label in names:
+            taken, start_s = 0, next(frames).time_s + _GET_READY_S
+            due_s = start_s
+            while taken < _SAMPLES_A_LABEL:
+                frame = next(frames)
+                faces = (sighting.face for sighting in tracker.update(frame.image_bgr, frame.time_s, frame.afresh))
+                face = max(faces, key=lambda face: face.width, default=None)
+                if frame.time_s < start_s:
+                    instruction = f'Get ready to show "{label}": {int(start_s - frame.time_s) + 1}'
+                elif face is None:
+                    instruction = "No face is in view."
+                    if frame.time_s > due_s + _PATIENCE_S:
+                        raise LivefacesError("No face was found. Face the camera, in good light.")
+                else:
+                    instruction = f'Show "{label}", and move your head a little.'
+                    if frame.time_s >= due_s:
+                        read.append(read_cues(face, list(CUES)))
+                        taken, due_s = taken + 1, frame.time_s + _SAMPLE_EVERY_S
+                preview.show(frame, face, instruction, taken / _SAMPLES_A_LABEL)
+                preview.key()
+    return as_samples(read, np.repeat(names, _SAMPLES_A_LABEL))[0]
+
+
+@app.command("list")
+def list_attributes(as_json: options.Json = False, verbose: options.Verbose = False) -> None:
+    """List the shipped and the taught attributes."""
+    from livefaces.attributes.library import available_attributes, taught_path
+
+    home = Settings().home
+    rows = [
+        {
+            "name": name,
+            "labels": list(found.labels),
+            "features": found.cue,
+            "taught": taught_path(home, name).exists(),
+        }
+        for name, found in available_attributes(home).items()
+    ]
+    if as_json:
+        print(json.dumps(rows))
+        return
+    for row in rows:
+        labels = ", ".join(row["labels"])  # type: ignore[arg-type]
+        print(printable(f"{row['name']:16}  {'taught' if row['taught'] else 'shipped':7}  {labels}"))
+
+
+@app.command()
+def remove(attribute: str, verbose: options.Verbose = False) -> None:
+    """Delete a taught attribute."""
+    from livefaces.attributes.library import forget_attribute
+
+    forget_attribute(Settings().home, attribute)
+    say(f"Removed {attribute}.")

@@ -1,0 +1,99 @@
+"""Messages, progress and tables. Data goes to standard output and everything else to standard error."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TypeVar
+
+from livefaces.sources.addresses import redact
+from livefaces.storage.names import is_control
+
+Item = TypeVar("Item")
+
+
+def printable(text: str) -> str:
+    """With no password, and nothing that a terminal would obey: file names may hold anything."""
+    return "".join(ascii(c)[1:-1] if is_control(c) else c for c in redact(text))
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def silence_native_libraries(verbose: bool = False) -> None:
+    """TensorFlow Lite, Qt and FFmpeg write straight to descriptor 2, so Python's messages move to a copy of it.
+
+    With `verbose` their lines are passed on, less any password: FFmpeg quotes addresses in full.
+    """
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    if not verbose:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        return
+    reading_end, writing_end = os.pipe()
+    os.dup2(writing_end, 2)
+
+    def pass_on() -> None:
+        with os.fdopen(reading_end, errors="replace") as lines:
+            for line in lines:
+                say(line.rstrip())
+
+    threading.Thread(target=pass_on, daemon=True).start()
+
+
+def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
+    """A bar on a terminal; in a log, one line."""
+    if not sys.stderr.isatty():
+        if total:
+            say(f"{doing} ({total})...")
+        return iter(items)
+    from rich.console import Console
+    from rich.progress import track
+
+    return iter(track(items, doing, total, console=Console(stderr=True), transient=True))
+
+
+def show_table(title: str, rows: Mapping[str, Mapping[str, object]], as_shares: bool = True) -> None:
+    """A column named NAME_std is shown as the spread of column NAME."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(row: Mapping[str, object], column: str) -> str:
+        value, spread = row.get(column, ""), row.get(f"{column}_std")
+        if not isinstance(value, float):
+            return printable(str(value))
+        if not as_shares:
+            return f"{value:.3g}"
+        return f"{value:.2%}" + (f" ± {100 * spread:.2f}" if isinstance(spread, float) else "")
+
+    columns = [key for key in dict.fromkeys(key for row in rows.values() for key in row) if not key.endswith("_std")]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column(Text(title), overflow="fold")
+    for column in columns:
+        table.add_column(Text(printable(column.replace("_", " "))), justify="right", overflow="fold")
+    for name, row in rows.items():
+        table.add_row(Text(printable(name)), *(Text(cell(row, column)) for column in columns))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
+
+
+@contextmanager
+def byte_progress(doing: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Shows nothing until the first bytes arrive, so that a failure to connect is a single line."""
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    bar = Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True))
+    task = bar.add_task(doing, total=total)
+
+    def advance(count: int) -> None:
+        bar.start()
+        bar.advance(task, count)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

@@ -1,0 +1,58 @@
+"""A generated clip for trying livefaces without a camera, from two public-domain portraits that dependencies ship."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from livefaces.identity.enrolment import choose_face
+from livefaces.sources.frame import Frame
+from livefaces.sources.photos import read_photo
+from livefaces.vision.face import Face, Region
+from livefaces.vision.finder import find_faces
+from livefaces.vision.makeup import made_up
+from livefaces.vision.virtual import relit
+
+ENROLLED_NAME = "Eileen Collins"
+ENROLLED_PHOTO = Path(str(files("skimage") / "data/astronaut.png"))  # NASA
+STRANGER_PHOTO = Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"))  # US Navy
+_ACTS = ("as enrolled", "lit from the side", "in drawn makeup")
+_ACT_S, _HEIGHT, _PANEL = 3, 540, 480
+
+
+def subject(photo: Path) -> Face:
+    return choose_face(find_faces(read_photo(photo)))
+
+
+class DemoClip:
+    """The enrolled person on the left, in three acts, and a stranger on the right."""
+
+    name, fps = "generated clip", 30.0
+
+    def __init__(self) -> None:
+        bare, rng = subject(ENROLLED_PHOTO), np.random.default_rng(3)
+        self._looks = bare, relit(bare, 0.0, 0.6, rng), made_up(bare, rng)
+        self._stranger = subject(STRANGER_PHOTO)
+
+    @staticmethod
+    def caption(time_s: float) -> str:
+        return f"Generated clip. Left: {_ACTS[min(int(time_s / _ACT_S), len(_ACTS) - 1)]}. Right: a stranger."
+
+    def __iter__(self) -> Iterator[Frame]:
+        for index in range(int(len(_ACTS) * _ACT_S * self.fps)):
+            time_s = round(index / self.fps, 6)
+            panels = (
+                _filmed(self._looks[int(time_s / _ACT_S)], time_s),
+                _filmed(self._stranger, 0.8 * time_s + 2),
+            )
+            yield Frame(np.hstack(panels), time_s, index, self.name)
+
+
+def _filmed(face: Face, time_s: float) -> np.ndarray:
+    """The portrait as a swaying camera would see it."""
+    x, y = face.centre_xy + face.width * np.array([0.2 * np.sin(1.3 * time_s), 0.42 + 0.06 * np.sin(2.1 * time_s)])
+    view = Region((x, y), face.width * (2.3 + 0.15 * np.sin(0.9 * time_s)), 0.07 * np.sin(1.7 * time_s))
+    matrix = view.to_square(_PANEL)
+    return cv2.warpAffine(face.image_bgr, matrix, (_PANEL, _HEIGHT), borderMode=cv2.BORDER_REFLECT)

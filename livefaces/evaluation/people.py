@@ -1,0 +1,138 @@
+"""Recognition on any set of people: one photo enrolled each, and the rest of the people as strangers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from livefaces.errors import LivefacesError
+from livefaces.evaluation.ablation import PRODUCT, ablation_of_all_pairs
+from livefaces.evaluation.fam import FOLDS, person_folds
+from livefaces.evaluation.metrics import interval_by_person, verification_rates
+from livefaces.evaluation.photo_sets import PeopleSet, sets_fitted_on
+from livefaces.evaluation.report import Report, recognition_plot, score_plots
+from livefaces.identity.calibration import Calibration, shipped_calibration
+from livefaces.identity.features import FeatureModel
+from livefaces.identity.matcher import CANDIDATES, Matcher
+from livefaces.identity.verifier import RECIPES, Verifier, shipped_background, shipped_verifier
+from livefaces.settings import Progress
+
+_DRAWS = 40
+_MAX_PAIRS = 1_000_000
+_MAX_STRANGERS = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class _Described:
+    """A template for each person, and for each photo its probe, its person's number and whether it is enrolled."""
+
+    templates: np.ndarray
+    probes: np.ndarray
+    person: np.ndarray
+    enrolled: np.ndarray
+
+    def matcher(self, people: np.ndarray, verifier: Verifier, threshold: float) -> Matcher:
+        return Matcher([str(person) for person in people], self.templates[people], verifier, threshold)
+
+    def tried(self, people: np.ndarray) -> np.ndarray:
+        """The rows of these people's photos, but for the enrolled ones."""
+        return np.flatnonzero(np.isin(self.person, people) & ~self.enrolled)
+
+
+def evaluate_people(
+    photos: PeopleSet,
+    model: FeatureModel,
+    progress: Progress,
+    gallery_sizes: list[int],
+    max_false_accept: float,
+) -> Report:
+    names = photos.people[photos.enrolled].tolist()
+    sizes = gallery_sizes or [min(20, len(names) // 2)]
+    if not all(0 < size < len(names) for size in sizes):
+        raise LivefacesError(f"With {len(names)} people, from 1 to {len(names) - 1} can be enrolled beside strangers.")
+    seen, number = sets_fitted_on(photos.paths), {name: number for number, name in enumerate(names)}
+    data = _Described(*photos.describe(model, progress), np.array([number[p] for p in photos.people]), photos.enrolled)
+    calibration = shipped_calibration(model.name).without(seen)
+    notes = [f"The calibration leaves out {name}, which these photos come from." for name in sorted(seen)]
+    if refit := "fam" in seen:
+        notes.append("The shipped verifier was fitted on these people, so it is refitted inside each fold.")
+
+    ranks, steps, same = [], [], []
+    for verifier, people in _folds(data, model, refit, max(sizes)):
+        rows = data.tried(people)
+        candidates = people[data.matcher(people, verifier, 0).compare(data.probes[rows])[0]]
+        right = (candidates == data.person[rows, None]) & (data.probes["strength"][rows, None] > 0)
+        ranks.append(np.pad(right, ((0, 0), (0, CANDIDATES - right.shape[1]))))
+        some = people[: max(2, _MAX_PAIRS // len(rows))] if len(people) * len(rows) > 4 * _MAX_PAIRS else people
+        originals = data.probes[data.enrolled][some]
+        steps.append(ablation_of_all_pairs(verifier, originals, data.templates[some], data.probes[rows]))
+        same.append((data.person[rows, None] == some).ravel())
+    curve, truth = np.vstack(ranks).mean(axis=0).cumsum(), np.concatenate(same)
+    scores = {step: np.concatenate([s[step].ravel() for s in steps]) for step in steps[0]}
+    naming = {
+        f"{size} enrolled": _naming(data, list(_folds(data, model, refit, size)), size, calibration, max_false_accept)
+        for size in progress(sizes, len(sizes), "Drawing galleries")
+    }
+    return Report(
+        "people",
+        model.name,
+        "rank-1",
+        float(curve[0]),
+        {
+            "all pairs": {step: verification_rates(values, truth) for step, values in scores.items()},
+            "naming": naming,
+        },
+        {
+            "people": len(names),
+            "probes": int((~data.enrolled).sum()),
+            "faces_not_found": int((data.probes["strength"] == 0).sum()),
+        },
+        [*notes, f"Naming is at --max-false-accept {max_false_accept:g}; low and high bound a 95% interval."],
+        {"recognition curve": recognition_plot({"livefaces": curve})}
+        | score_plots(scores, truth, PRODUCT, calibration.threshold(max_false_accept, sizes[0])),
+    )
+
+
+def _folds(data: _Described, model: FeatureModel, refit: bool, size: int) -> Iterator[tuple[Verifier, np.ndarray]]:
+    """Each verifier with the people that it may be scored on: enough for a gallery of `size` and some strangers."""
+    count = len(data.templates)
+    if not refit:
+        yield shipped_verifier(model.name), np.arange(count)
+        return
+    if (folds := min(FOLDS, count // (size + 1))) < 2 or count < 10:
+        raise LivefacesError("The verifier must be refitted on half of these people. Use more, or enrol fewer.")
+    for train, test in person_folds(count, folds):
+        rows = data.tried(train)
+        bare = data.templates[data.person[rows]]
+        yield Verifier.fit(RECIPES[model.name], bare, data.probes[rows], shipped_background(model.name)), test
+
+
+def _naming(
+    data: _Described,
+    folds: list[tuple[Verifier, np.ndarray]],
+    size: int,
+    calibration: Calibration,
+    rate: float,
+) -> dict[str, float]:
+    """The product's own decisions, over random galleries."""
+    rng, threshold = np.random.default_rng(0), calibration.threshold(rate, size)
+    tallies = {name: np.zeros((2, len(data.templates))) for name in ("named_right", "named_wrong", "strangers_named")}
+
+    def count(name: str, rows: np.ndarray, hits: np.ndarray) -> None:
+        np.add.at(tallies[name][0], data.person[rows], hits)
+        np.add.at(tallies[name][1], data.person[rows], 1)
+
+    for verifier, people in folds:
+        for _ in range(_DRAWS):
+            gallery = rng.choice(people, size, replace=False)
+            known = data.tried(gallery)
+            strangers = rng.permutation(np.flatnonzero(np.isin(data.person, np.setdiff1d(people, gallery))))
+            rows = np.append(known, strangers[:_MAX_STRANGERS])
+            candidates, _, margins = data.matcher(gallery, verifier, threshold).compare(data.probes[rows])
+            named, right = margins[:, 0] >= 0, gallery[candidates[:, 0]] == data.person[rows]
+            count("named_right", known, (named & right)[: len(known)])
+            count("named_wrong", known, (named & ~right)[: len(known)])
+            count("strangers_named", rows[len(known) :], named[len(known) :])
+    figures = {name: float(hits.sum() / max(tries.sum(), 1)) for name, (hits, tries) in tallies.items()}
+    low, high = interval_by_person(*tallies["strangers_named"], len(data.probes))
+    return figures | {"strangers_low": low, "strangers_high": high}

@@ -1,0 +1,77 @@
+"""Measuring the promise on the user's own gallery and strangers, and tightening the threshold where it fails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from livefaces.errors import LivefacesError
+from livefaces.identity.calibration import save_site_calibration
+from livefaces.identity.roster import Roster
+from livefaces.parallel import in_parallel
+from livefaces.sources.photos import read_photo
+from livefaces.vision.finder import find_faces
+
+_NEAR = 0.05
+_CLEARANCE = 0.01
+
+
+@dataclass(frozen=True)
+class LookAlike:
+    who: str
+    """An enrolled name, or a stranger's photo."""
+    resembles: str
+    score: float
+    was_named: bool
+
+
+@dataclass(frozen=True, eq=False)
+class SiteReport:
+    scores: dict[str, np.ndarray]
+    """Each face's best score against anyone else in the gallery, for each group of faces."""
+    named: dict[str, int]
+    """How many of each group got a name that is not theirs, before tightening."""
+    look_alikes: list[LookAlike]
+    threshold_before: float
+    threshold: float
+    unreadable: list[str]
+
+
+def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
+    """Each enrolled person also plays a stranger to the others. The threshold never falls."""
+    ids, names, templates = roster.templates()
+    if not names or (len(set(names)) < 2 and not strangers):
+        raise LivefacesError("Calibration needs two people enrolled, or one and a folder of strangers.")
+    matcher, people, unreadable = roster.matcher_of(names, templates), np.array(names, object), []
+
+    def enrolled(row: int) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
+        return [(names[row], roster.model.probe(roster.face(ids[row])), (people != names[row])[None])]
+
+    def stranger(path: Path) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
+        try:
+            return [(str(path), roster.model.probe(face), None) for face in find_faces(read_photo(path))]
+        except LivefacesError as error:
+            unreadable.append(str(error))
+            return []
+
+    groups = {"enrolled people": (in_parallel(enrolled, range(len(ids))), len(ids))} if len(set(names)) > 1 else {}
+    scores, named, look_alikes, shortfall = {}, {}, [], 0.0
+    for group in [*groups, *(["strangers"] if strangers else [])]:
+        faces, total = groups.get(group) or (in_parallel(stranger, strangers), len(strangers))
+        best = []
+        for who, probe, among in (face for some in roster.progress(faces, total, f"Scoring {group}") for face in some):
+            row, score, margin = (values[0, 0] for values in matcher.compare(probe[None], among))
+            best.append((score, margin))
+            if margin > -_NEAR:
+                look_alikes.append(LookAlike(who, names[row], float(score), bool(margin >= 0)))
+        if not best:
+            raise LivefacesError("No face was found in the strangers' photos.")
+        scores[group], margins = np.array(best).T
+        named[group] = int((margins >= 0).sum())
+        allowed = int(roster.settings.max_false_accept * len(margins))
+        if named[group] > allowed:
+            shortfall = max(shortfall, float(np.sort(margins)[-1 - allowed]) + _CLEARANCE)
+    save_site_calibration(roster.settings.home, roster.model.name, roster.calibration.tightened_by + shortfall)
+    look_alikes.sort(key=lambda pair: -pair.score)
+    return SiteReport(scores, named, look_alikes, matcher.threshold, matcher.threshold + shortfall, unreadable)

@@ -1,0 +1,74 @@
+"""Video files, and the opening of anything that FFmpeg decodes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from livefaces.errors import LivefacesError
+from livefaces.sources.frame import Frame
+
+MAX_FRAME_PIXELS = 7680 * 4320
+TIMEOUT_MS = 4000
+
+
+def ffmpeg_path(path: Path) -> str:
+    """Absolute, so that FFmpeg cannot take a name such as `tcp:clip.mp4` for an address."""
+    text = str(path.absolute())
+    try:
+        text.encode()
+    except UnicodeEncodeError:  # OpenCV would crash on it
+        raise LivefacesError(f"The name of {path} is not valid UTF-8. Rename it.") from None
+    return text
+
+
+def open_with_ffmpeg(address: str) -> cv2.VideoCapture:
+    """OpenCV applies a phone's rotation metadata by itself."""
+    options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
+    # Each further decoding thread would hold back one frame of a stream.
+    capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*options, cv2.CAP_PROP_N_THREADS, 1])
+    if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_FRAME_PIXELS:
+        raise LivefacesError("The video's frames are larger than 8K (7680x4320). Scale it down first.")
+    return capture
+
+
+class VideoFile:
+    """Every frame, at the time that the file gives it."""
+
+    live = mirrored = False
+    trouble = None
+
+    def __init__(self, capture: cv2.VideoCapture, name: str) -> None:
+        self._capture, self.name = capture, name
+        self._first = capture.read()[1]
+        if self._first is None:
+            raise LivefacesError(f"{name} is not a video that can be decoded, or it is damaged.")
+        fps = capture.get(cv2.CAP_PROP_FPS)
+        self.fps = fps if 0.01 <= fps <= 240 else 30.0
+        self.description = f"{name}: {self._first.shape[1]}x{self._first.shape[0]}, {self.fps:.3g} fps"
+
+    @classmethod
+    def open(cls, path: Path) -> "VideoFile":
+        if not path.is_file():
+            raise LivefacesError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+        return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path))
+
+    def __iter__(self) -> Iterator[Frame]:
+        image, index, time_s = self._first, 0, 0.0
+        stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        while image is not None:
+            yield Frame(image, round(time_s, 6), index, self.name)
+            image, index, previous_s = self._capture.read()[1], index + 1, stamp_s
+            stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # Joined files start their stamps again, and raw streams have none.
+            time_s += (
+                stamp_s - previous_s
+                if stamp_s > previous_s > 0 or (index == 1 and stamp_s > previous_s)
+                else 1 / self.fps
+            )
+
+    def poll(self) -> Iterator[Frame | None]:
+        return iter(self)
+
+    def close(self) -> None:
+        self._capture.release()

@@ -1,0 +1,88 @@
+"""The export format: a zip of captures with a manifest. Templates are left out, and rebuilt on import."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, StrictStr
+from pydantic_core import from_json
+
+from livefaces.errors import LivefacesError
+from livefaces.storage.formats import check_version, reading
+from livefaces.storage.gallery import Capture, Gallery
+from livefaces.storage.home import replacing
+from livefaces.storage.names import clean_name
+
+VERSION = 1
+MAX_CAPTURES = 50_000
+MAX_BYTES = 8 << 30
+MAX_ENTRY_BYTES = 4 << 20
+_MANIFEST, _MAX_MANIFEST_BYTES = "manifest.json", 32 << 20
+_MAX_DIRECTORY_BYTES = 200 * (2 * MAX_CAPTURES + 1)
+
+
+class _Manifest(BaseModel):
+    names: list[StrictStr]
+    """The person of capture N, whose files are N.png and N.landmarks. No name is ever part of a path."""
+
+
+def export_gallery(gallery: Gallery, path: Path) -> int:
+    """Returns the number of captures."""
+    names: list[str] = []
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for capture in filter(None, map(gallery.capture, gallery.capture_ids())):
+            archive.writestr(f"{len(names)}.png", capture.png)
+            archive.writestr(f"{len(names)}.landmarks", capture.landmarks)
+            names.append(capture.name)
+        archive.writestr(_MANIFEST, json.dumps({"version": VERSION, "names": names}))
+    return len(names)
+
+
+class Archive:
+    """An export from anywhere. Its sizes are checked before anything is unpacked, and nothing is extracted to disk."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        limits = f"at most {MAX_CAPTURES:,} captures of {MAX_ENTRY_BYTES >> 20} MB each, {MAX_BYTES >> 30} GB in all"
+        too_large = LivefacesError(f"{path} is too large to import: the limit is {limits}.")
+        with reading("export", path):
+            if path.stat().st_size > MAX_BYTES or _directory_size(path) > _MAX_DIRECTORY_BYTES:
+                raise too_large
+            self._zip = zipfile.ZipFile(path)
+            sizes = {entry.filename: entry.file_size for entry in self._zip.infolist()}
+            if len(sizes) > 2 * MAX_CAPTURES + 1 or sum(sizes.values()) > MAX_BYTES:
+                raise too_large
+            if any(size > (_MAX_MANIFEST_BYTES if n == _MANIFEST else MAX_ENTRY_BYTES) for n, size in sizes.items()):
+                raise too_large
+            if _MANIFEST not in sizes:
+                raise LivefacesError(f"{path} is not an export of a livefaces gallery.")
+            manifest = from_json(self._read(_MANIFEST))
+            check_version("export", path, manifest.get("version"), VERSION)
+            if len(manifest["names"]) > MAX_CAPTURES:
+                raise too_large
+            self.names = [clean_name(name) for name in _Manifest.model_validate(manifest).names]
+
+    def __iter__(self) -> Iterator[Capture]:
+        for number, name in enumerate(self.names):
+            with reading("export", self.path):
+                capture = Capture(name, self._read(f"{number}.png"), self._read(f"{number}.landmarks"))
+            yield capture
+
+    def close(self) -> None:
+        self._zip.close()
+
+    def _read(self, name: str) -> bytes:
+        entry = self._zip.getinfo(name)
+        # The other methods unpack without bound, whatever size the entry claims.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError(f"{name} is packed by an unusual method")
+        with self._zip.open(entry) as file:
+            return file.read(entry.file_size + 1)
+
+
+def _directory_size(path: Path) -> int:
+    """zipfile reads every entry before it can be asked how many there are, but for this."""
+    with path.open("rb") as file:
+        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
+    return end[zipfile._ECD_SIZE] if end else 0  # type: ignore[attr-defined]

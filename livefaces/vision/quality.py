@@ -1,0 +1,94 @@
+"""How usable a face is: what enrolment asks of the person, and what makes strangers look alike."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from livefaces.vision.crops import network_crop
+from livefaces.vision.face import Face
+
+
+@dataclass(frozen=True)
+class Quality:
+    width: float
+    """In source pixels."""
+    turn_deg: float
+    inside: float
+    """The share of the face that lies inside the picture, with the brows, eyes, nose and mouth counting half."""
+    brightness: float
+    """The bright parts of the face, from 0 to 255. A mean would take dark skin for poor light."""
+    sharpness: float
+    """Fine detail as a share of all contrast, so that it does not depend on the light."""
+    eye_opening: float
+    """The eyes' height over their width."""
+
+
+@dataclass(frozen=True)
+class Flaw:
+    message: str
+    """The measured value and the remedy."""
+    fatal: bool
+    severity: float
+    """Above 0 when short of good, and 1 at the limit of what is usable."""
+
+
+# Each measure's value from which it is good, and beyond which it is unusable.
+_LIMITS = (
+    ("width", 60, 28, "The face is {:.0f} px wide (good from {}). Move closer."),
+    ("turn_deg", 22, 55, "The head is turned {:.0f} degrees (good up to {}). Look straight at the camera."),
+    (
+        "inside",
+        0.93,
+        0.55,
+        "Only {:.0%} of the face is in the picture (good from {:.0%}). Move to the middle.",
+    ),
+    ("brightness", 50, 16, "Too dark: brightness {:.0f} of 255 (good from {}). Add light in front."),
+    ("sharpness", 0.095, 0.045, "Blurred: sharpness {:.3f} (good from {}). Hold still, or clean the lens."),
+    ("eye_opening", 0.16, -1, "The eyes look closed: opening {:.2f} (good from {}). Open them."),
+)
+_LIDS = [[159, 145], [386, 374]]
+_FEATURES = [46, 52, 55, 285, 282, 276, 33, 133, 362, 263, 4, 61, 291, 17]  # brows, eyes, nose and mouth
+
+
+def measure(face: Face) -> Quality:
+    inner = cv2.cvtColor(network_crop(face), cv2.COLOR_BGR2GRAY).astype(np.float32)[16:60, 14:50]
+    smooth = cv2.GaussianBlur(inner, (0, 0), 0.7)  # so that sensor noise does not pass for detail
+    detail = smooth - cv2.GaussianBlur(inner, (0, 0), 1.4)
+    xy = face.landmarks[:, :2]
+    eye_width = np.linalg.norm(xy[[33, 362]] - xy[[133, 263]], axis=1).sum()
+    eye_height = np.linalg.norm(np.diff(xy[_LIDS], axis=1), axis=2).sum()
+    inside = ((xy >= 0) & (xy < face.image_bgr.shape[1::-1])).all(axis=1)
+    return Quality(
+        width=face.width,
+        turn_deg=float(np.hypot(*face.yaw_pitch_deg)),
+        inside=float(inside.mean() + inside[_FEATURES].mean()) / 2,
+        brightness=float(np.partition(inner, -inner.size // 10, axis=None)[-inner.size // 10]),
+        sharpness=float(detail.std() / (smooth.std() + 1)),
+        eye_opening=float(eye_height / eye_width),
+    )
+
+
+def flaws(quality: Quality) -> list[Flaw]:
+    """The worst first."""
+    found = []
+    for measure_name, good, unusable, message in _LIMITS:
+        value = getattr(quality, measure_name)
+        if (severity := (value - good) / (unusable - good)) > 0:
+            found.append(Flaw(message.format(value, good), severity > 1, severity))
+    return sorted(found, key=lambda flaw: -flaw.severity)
+
+
+def impairments(quality: Quality) -> list[float]:
+    """Lack of detail, cut-off, darkness and turn, each from 0 for a clear face to about 1 for a barely usable one.
+
+    Two strangers who share one of these look more alike to a network than they are.
+    """
+    coarse = max((0.125 - quality.sharpness) / 0.07, (56 - quality.width) / 45)
+    found = (
+        coarse,
+        (0.95 - quality.inside) / 0.3,
+        (45 - quality.brightness) / 80,
+        (quality.turn_deg - 30) / 40,
+    )
+    return [min(max(value, 0.0), 1.5) for value in found]

@@ -1,0 +1,71 @@
+"""Where and when the detector looks for newcomers in a video. It costs as much as following two faces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from livefaces.vision.face import Face, Region
+from livefaces.vision.finder import FINEST_VIEW, tile_levels, whole_view, wide_view
+
+_CELLS = 48
+_CHANGED_GREY_LEVELS = 10
+
+
+@dataclass(eq=False)
+class _View:
+    region: Region
+    after_change_s: float
+    """How long after one search the next may come, if the view has changed."""
+    anyway_s: float
+    searched_s: float = -np.inf
+    scene: np.ndarray | None = None
+
+
+class Search:
+    """Searches the whole picture promptly when it changes away from known faces; other views take turns."""
+
+    def __init__(self, image_bgr: np.ndarray) -> None:
+        self._whole = _View(whole_view(image_bgr), 0.095, 0.5)
+        self._wide = _View(wide_view(image_bgr), 0.19, 2.0)
+        self._tiles: list[_View] = []
+        side = self._whole.region.side
+        for level, regions in enumerate(tile_levels(image_bgr), start=1):
+            if side <= FINEST_VIEW:
+                break
+            self._tiles += [_View(region, 0.4 * level, 2.0 * level) for region in regions]
+            side = regions[0].side
+        self._cells_per_pixel = _CELLS / np.array(image_bgr.shape[1::-1])
+
+    def hurry(self) -> None:
+        """A face was lost: look for it at once."""
+        self._whole.searched_s = self._wide.searched_s = -np.inf
+
+    def views(self, image_bgr: np.ndarray, time_s: float, faces: Sequence[Face]) -> list[Region]:
+        """At most two views, so that no frame is slow."""
+        others = self._tiles if faces else [self._wide, *self._tiles]  # a face that fills the picture is alone
+        ready = [view for view in (self._whole, *others) if time_s - view.searched_s >= view.after_change_s]
+        if not ready:
+            return []
+        sampled = cv2.resize(image_bgr, (4 * _CELLS,) * 2, interpolation=cv2.INTER_NEAREST)
+        scene = cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (_CELLS,) * 2, interpolation=cv2.INTER_AREA)
+        due = [v for v in ready if time_s - v.searched_s >= v.anyway_s or self._changed(v, scene, faces)]
+        chosen = [view for view in due if view is self._whole]
+        chosen += sorted((view for view in due if view is not self._whole), key=lambda view: view.searched_s)[:1]
+        for view in chosen:
+            view.searched_s, view.scene = time_s, scene
+        return [view.region for view in chosen]
+
+    def _changed(self, view: _View, scene: np.ndarray, faces: Sequence[Face]) -> bool:
+        changed = view.scene is None or cv2.absdiff(scene, view.scene) > _CHANGED_GREY_LEVELS
+        changed = np.broadcast_to(changed, scene.shape).copy()
+        for face in faces:  # heads and shoulders move all the time
+            changed[self._cells(face.centre_xy, face.width * np.array([[-1.0, -1.2], [1.0, 1.0]]))] = False
+            changed[self._cells(face.centre_xy, face.width * np.array([[-1.8, 0.7], [1.8, 3.5]]))] = False
+        reach = view.region.side / 2 * np.array([[-1], [1]])
+        return int(changed[self._cells(np.array(view.region.centre_xy), reach)].sum()) >= 3
+
+    def _cells(self, centre_xy: np.ndarray, corners: np.ndarray) -> tuple[slice, slice]:
+        (left, top), (right, bottom) = ((centre_xy + corners) * self._cells_per_pixel).clip(0).astype(int)
+        return slice(top, bottom + 1), slice(left, right + 1)

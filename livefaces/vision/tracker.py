@@ -1,0 +1,135 @@
+"""Following faces from frame to frame: the landmark model follows each, and the detector finds newcomers."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from livefaces.vision.crops import thumbnail
+from livefaces.vision.face import Face, Region, overlap
+from livefaces.vision.finder import confirm, is_new
+from livefaces.vision.mediapipe_models import detect, find_landmarks
+from livefaces.vision.search import Search
+
+MAX_FACES = 10
+REMEMBER_LOST_S = 1.0
+"""A face that reappears this soon, as from behind a hand, gets its number back. Its name is checked anew."""
+GAP_S = 0.5
+"""After a longer wait between two frames, a face in the same place is not taken to be the same."""
+STILL_FOR_AT_MOST_S = 0.2
+STILL_CHANGE = 2.5
+"""A face whose thumbnail differs by fewer grey levels keeps its landmarks, which also stops its box jittering."""
+ABRUPT_LIKENESS = 0.85
+"""Consecutive thumbnails that are less alike may show two people."""
+_FIRM_PRESENCE = 4.0
+_HURRY_S = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One face in one frame."""
+
+    track: int
+    face: Face
+    thumbnail: np.ndarray
+    time_s: float
+    located_s: float
+    """When the landmark model last ran."""
+    abrupt: bool = True
+    """This need not be the face of the frame before: it is new, back from hiding, or suddenly different."""
+    crowded: bool = False
+    """Another face touches this one, so the landmark model could slip from one to the other."""
+    step_xy: tuple[float, float] = (0.0, 0.0)
+    """How far the face is expected to move by the next frame."""
+
+
+def likeness(a: np.ndarray, b: np.ndarray) -> float:
+    """The correlation of two thumbnails' detail. Broad shading is left out: all faces share it."""
+    first, second = (cv2.subtract(x, cv2.blur(x, (5, 5)), dtype=cv2.CV_32F) for x in (a, b))
+    return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))
+
+
+class Tracker:
+    """Numbers faces in the order in which they appear. It schedules by the timestamps given, never by a clock."""
+
+    def __init__(self, first_track: int = 1) -> None:
+        self.next_track = first_track
+        self._sightings: list[Sighting] = []
+        self._lost: list[Sighting] = []
+        self._search: Search | None = None
+        self._shape: tuple[int, ...] = ()
+        self._time_s = 0.0
+
+    def update(self, image_bgr: np.ndarray, time_s: float, afresh: bool = False) -> list[Sighting]:
+        """The faces in this frame, by track number. `afresh` forgets every face first."""
+        if afresh or self._search is None or image_bgr.shape != self._shape or time_s < self._time_s:
+            self._sightings, self._lost, self._search = [], [], Search(image_bgr)
+        self._shape, self._time_s = image_bgr.shape, time_s
+        self._lost = [lost for lost in self._lost if time_s - lost.time_s <= REMEMBER_LOST_S]
+
+        followed = [(before, _follow(before, image_bgr, time_s)) for before in self._sightings]
+        self._sightings = []
+        # Where two tracks land on one face, the one that kept its looks is the rightful one.
+        for before, now in sorted(followed, key=lambda pair: pair[1] is None or pair[1].abrupt):
+            if now is not None and is_new(now.face.xyxy, self._faces()):
+                self._sightings.append(now)
+            else:
+                self._lost.append(before)
+        if any(time_s - lost.time_s < _HURRY_S for lost in self._lost):
+            self._search.hurry()
+
+        if len(self._sightings) < MAX_FACES:
+            for view in self._search.views(image_bgr, time_s, self._faces()):
+                for detection in sorted(detect(image_bgr, view), key=lambda found: -found.region.side):
+                    if len(self._sightings) < MAX_FACES and is_new(detection.xyxy, self._faces()):
+                        self._admit(confirm(image_bgr, detection), time_s)
+
+        self._sightings.sort(key=lambda sighting: sighting.track)
+        return [replace(one, crowded=True) if self._is_crowded(one) else one for one in self._sightings]
+
+    def _faces(self) -> list[Face]:
+        return [sighting.face for sighting in self._sightings]
+
+    def _is_crowded(self, one: Sighting) -> bool:
+        return any(face is not one.face and overlap(face.xyxy, one.face.xyxy) > 0.05 for face in self._faces())
+
+    def _admit(self, face: Face | None, time_s: float) -> None:
+        if face is None or not is_new(face.xyxy, self._faces()):
+            return
+
+        def distance(lost: Sighting) -> float:
+            return float(np.linalg.norm(lost.face.centre_xy - face.centre_xy)) / min(face.width, lost.face.width)
+
+        nearest = min(self._lost, key=distance, default=None)
+        if nearest is not None and distance(nearest) < 1 + 3 * (time_s - nearest.time_s):
+            self._lost.remove(nearest)
+            track = nearest.track
+        else:
+            track, self.next_track = self.next_track, self.next_track + 1
+        self._sightings.append(Sighting(track, face, thumbnail(face), time_s, time_s))
+
+
+def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting | None:
+    if time_s - before.located_s < STILL_FOR_AT_MOST_S:
+        unmoved = before.face.in_picture(image_bgr)
+        if cv2.mean(cv2.absdiff(thumbnail(unmoved), before.thumbnail))[0] < STILL_CHANGE:
+            return Sighting(before.track, unmoved, before.thumbnail, time_s, before.located_s, abrupt=False)
+    x, y = before.face.centre_xy + before.step_xy
+    face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
+    if face is None:
+        face = _look_around(image_bgr, before.face)
+    elif np.abs(face.xyxy - before.face.xyxy - np.tile(before.step_xy, 2)).max() > 0.1 * face.width:
+        face = find_landmarks(image_bgr, face.region)  # after a leap, the first answer is only roughly right
+    if face is None or min(face.box[2:]) < 12:
+        return None
+    small, (dx, dy) = thumbnail(face), face.centre_xy - before.face.centre_xy
+    abrupt = time_s - before.time_s > GAP_S or likeness(small, before.thumbnail) < ABRUPT_LIKENESS
+    return Sighting(before.track, face, small, time_s, time_s, abrupt, step_xy=(0.7 * dx, 0.7 * dy))
+
+
+def _look_around(image_bgr: np.ndarray, last: Face) -> Face | None:
+    """A doubtful landmark model is often sliding off the face. The detector, close up, puts it back."""
+    nearby = detect(image_bgr, Region(last.region.centre_xy, 3 * last.region.side))
+    same = [d for d in nearby if overlap(d.xyxy, last.xyxy) > 0.2 and 0.6 < d.region.side / last.region.side < 1.6]
+    found = confirm(image_bgr, max(same, key=lambda d: overlap(d.xyxy, last.xyxy))) if same else None
+    return found or find_landmarks(image_bgr, last.region)
