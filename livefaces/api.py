@@ -14,6 +14,7 @@ from livefaces.identity.enrolment import Enrolled, choose_face, enrol_face, usab
 from livefaces.identity.roster import Roster, as_capture, as_face
 from livefaces.parallel import in_parallel
 from livefaces.pipeline import Pipeline, checked_picture
+from livefaces.recording import Recording
 from livefaces.replaying import rerun
 from livefaces.results import FrameResult
 from livefaces.running import Run, build_pipeline
@@ -21,7 +22,6 @@ from livefaces.settings import Settings, no_progress
 from livefaces.sources.addresses import is_url
 from livefaces.sources.opening import open_source
 from livefaces.sources.photos import NotAPhoto, expand, read_photo
-from livefaces.storage.recording import Recording
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 

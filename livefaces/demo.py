@@ -52,7 +52,7 @@ class DemoClip:
 
 def _filmed(face: Face, time_s: float) -> np.ndarray:
     """The portrait as a swaying camera would see it."""
-    x, y = face.centre_xy + face.width * np.array([0.2 * np.sin(1.3 * time_s), 0.42 + 0.06 * np.sin(2.1 * time_s)])
-    view = Region((x, y), face.width * (2.3 + 0.15 * np.sin(0.9 * time_s)), 0.07 * np.sin(1.7 * time_s))
+    x, y = face.centre_xy + face.width * np.array([0.2 * np.sin(1.3 * time_s), 0.1 + 0.05 * np.sin(2.1 * time_s)])
+    view = Region((x, y), face.width * (2.15 + 0.1 * np.sin(0.9 * time_s)), 0.07 * np.sin(1.7 * time_s))
     matrix = view.to_square(_PANEL)
     return cv2.warpAffine(face.image_bgr, matrix, (_PANEL, _HEIGHT), borderMode=cv2.BORDER_REFLECT)

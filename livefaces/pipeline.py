@@ -19,12 +19,12 @@ from livefaces.results import FaceResult, FrameResult
 from livefaces.sources.frame import Frame
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
-from livefaces.vision.tracker import REMEMBER_LOST_S, Sighting, Tracker, likeness
+from livefaces.vision.likeness import has_changed
+from livefaces.vision.tracker import REMEMBER_LOST_S, Sighting, Tracker
 
 CHECK_EVERY_S = 0.03
 """A frame may spend one identity check on each such span of video since the last, so that none is slow."""
 _READINGS_PER_CHECK = 3
-_CHANGED_LIKENESS = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,14 +135,14 @@ class Pipeline:
     def _check_identities(self, seen: list[tuple[Sighting, _Track]], now: float, budget: int) -> None:
         def is_due(sighting: Sighting, track: _Track) -> bool:
             last = track.checked_thumbnail
-            changed = last is None or likeness(sighting.thumbnail, last) < _CHANGED_LIKENESS
+            changed = last is None or has_changed(sighting.thumbnail, last)
             return now - track.votes.checked_s >= track.votes.wait_s(changed, sighting.crowded)
 
         due = [(sighting, track) for sighting, track in seen if is_due(sighting, track)]
         # Undecided faces go first, but a face that stays undecided must not starve the others.
         due.sort(key=lambda pair: pair[1].votes.checked_s - 0.5 * (pair[1].votes.status == "checking"))
         for sighting, track in due[:budget]:
-            track.votes.add(self._matcher_in_use.check(self.model.probe(sighting.face), track.votes.name), now)
+            track.votes.add(self._matcher_in_use.check(self.model.probe(sighting.face)), now)
             track.checked_thumbnail = sighting.thumbnail
 
     def _read_attributes(self, seen: list[tuple[Sighting, _Track]], now: float, budget: int) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 from livefaces.errors import ReplayMismatch
 from livefaces.identity.roster import Roster
 from livefaces.pipeline import Analysis
+from livefaces.recording import Recording
 from livefaces.results import FrameResult
 from livefaces.running import build_pipeline
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.frame import Frame
-from livefaces.storage.recording import Recording
 
 
 def rerun(recording: Recording, home: Path, names_only: bool, progress: Progress = no_progress) -> Iterator[Analysis]:

@@ -8,9 +8,9 @@ from livefaces.attributes.library import choose_attributes
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.roster import Roster, RosterWatch
 from livefaces.pipeline import Analysis, Pipeline
+from livefaces.recording import Header, Recorder, as_recorded
 from livefaces.sources.frame import Frame
 from livefaces.sources.opening import Source
-from livefaces.storage.recording import Header, Recorder, as_recorded
 
 
 def build_pipeline(roster: Roster, matcher: Matcher | None = None, first_track: int = 1) -> Pipeline:
@@ -48,7 +48,7 @@ class Run:
         """None stands for a moment without a frame. A file is worked on ahead, unless keys may start a recording."""
         steps: Iterator[Analysis | None]
         if source.live or interactive:
-            steps = (frame and self.pipeline.analyse(self._prepared(frame)) for frame in source.poll())
+            steps = (self.pipeline.analyse(self._prepared(frame)) if frame else None for frame in source.poll())
         else:
             steps = self.pipeline.analyse_ahead(map(self._prepared, source))
         for analysis in steps:

@@ -1,79 +1,102 @@
 """Fitting the shipped attributes on the packs' training rows, and scoring them on the test rows."""
 
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from livefaces.attributes.attribute import Attribute
-from livefaces.attributes.fitting import PAPER, Choices, Samples, cross_predict, fit_attribute
+from livefaces.attributes.cues import CUES
+from livefaces.attributes.fitting import Choices, Samples, fit_attribute
 from livefaces.attributes.library import shipped_path
 from livefaces.attributes.samples import as_samples, read_cues, read_labelled
 from livefaces.evaluation.attribute import score_attribute
 from livefaces.evaluation.report import Table
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
-from livefaces.sources.subjects import digests, map_subjects, person_in
+from livefaces.sources.photos import read_photo
+from livefaces.sources.subjects import digests, person_in
+from livefaces.vision.crops import PACK_MARGIN
+from livefaces.vision.face import MESH_POINTS, NETWORK_POINTS, Face
 from livefaces.vision.finder import find_subject
-from livefaces.vision.networks import shipped_network
 from training.packs import LABEL_COLUMNS, Pack, label_slice, read_pack
 
 POINTING_PERSON = r"person(\d\d)"
 UTK_GROUPS = ("White", "Black", "Asian", "Indian", "Other")
 _CUES = ("network", "pixels")
+_POSE_CHOICES = Choices(whiten=(0.9, 0.5), sizes=(0, 1, 2, 4), balanced=False)
+"""Stronger whitening learns the one camera that the poses come from. Most faces look ahead, and count so."""
+_AS_IN_THE_PAPER = Choices(whiten=(None,), sizes=(10, 20, 40, 60))
 
 
 @dataclass(frozen=True)
 class _Plan:
     packs: tuple[str, ...]
+    pixel_packs: tuple[str, ...]
+    """Pixels learn from fewer packs: they cannot serve posed and wild photos at once."""
     memory_s: float
-    pixel_packs: tuple[str, ...] = ()
-    """Where pixels learn from fewer packs: in FER's wild photos they find no expression."""
+    per_label: int = 10_000
+    """At most this many photos of one label from one pack, so that a large pack does not drown a small one."""
+    choices: Choices = field(default_factory=Choices)
 
 
 _PLANS = {
-    "expression": _Plan(("ck", "kdef", "fer"), 0.12, pixel_packs=("ck",)),
-    "gender": _Plan(("utk", "celeba"), 3.0),
-    "glasses": _Plan(("celeba",), 0.5),
-    "makeup": _Plan(("celeba", "mt"), 3.0),
-    "age": _Plan(("utk",), 3.0),
+    "expression": _Plan(("ck", "kdef", "fer"), ("ck",), 0.12, per_label=1500, choices=Choices(balanced=False)),
+    "gender": _Plan(("utk", "celeba"), ("utk",), 3.0),
+    "glasses": _Plan(("celeba",), ("celeba",), 0.5),
+    "makeup": _Plan(("celeba", "mt"), ("celeba", "mt"), 3.0),
+    "age": _Plan(("utk",), ("utk",), 3.0, per_label=2000),
 }
-_PER_LABEL = {"network": 1000, "pixels": 1000}
-"""At most this many photos of one label from one pack, so that a large pack does not drown a small one."""
 
 
-class _Packs:
-    """Pack crops as cues. Test rows and pixel crops go through detection, as a user's photos would."""
+def aligned_face(crop_bgr: np.ndarray) -> Face:
+    """A pack's crop with the five points that its alignment implies, which is all that a network's crop needs."""
+    landmarks = np.zeros((MESH_POINTS, 3), np.float32)
+    landmarks[[33, 133, 362, 263, 4, 61, 291], :2] = NETWORK_POINTS[[0, 0, 1, 1, 2, 3, 4]] + PACK_MARGIN
+    return Face(np.ascontiguousarray(crop_bgr), landmarks)
 
-    def __init__(self, folder: Path, progress: Progress) -> None:
-        names = sorted({name for plan in _PLANS.values() for name in plan.packs})
-        self.packs = {name: read_pack(folder, name) for name in progress(names, len(names), "Reading packs")}
-        self._progress = progress
-        self._detected: dict[tuple[str, int], dict[str, np.ndarray] | None] = {}
 
-    def detected(self, name: str, rows: np.ndarray, labels: np.ndarray) -> tuple[Samples, np.ndarray]:
-        new = [row for row in rows if (name, row) not in self._detected]
-        read = in_parallel(lambda row: read_cues(find_subject(self.packs[name].crops_bgr[row]), _CUES), new)
-        self._detected |= zip([(name, row) for row in new], self._progress(read, len(new), name), strict=True)
-        return as_samples([self._detected[name, row] for row in rows], labels)
+def utk_tags(pack: Pack) -> np.ndarray:
+    """(n, 2): gender and ethnic group, from names of the form age_gender_group_date. A few lack one: -1."""
+    tags = [Path(file).name.split("_") for file in pack.files]
+    return np.array([(int(t[1]), int(t[2])) if len(t) == 4 and t[1] and len(t[2]) == 1 else (-1, -1) for t in tags])
 
-    def training(self, attribute: str, names: tuple[str, ...], cue: str) -> Samples:
-        vectors, labels, rng = [], [], np.random.default_rng(0)
-        for name in names:
-            rows, own = _labelled(self.packs[name], attribute, held_out=False)
-            chosen = [rng.permutation(np.flatnonzero(own == label))[: _PER_LABEL[cue]] for label in np.unique(own)]
-            kept = np.sort(np.concatenate(chosen))
-            if cue == "network":  # the packs are aligned for it already
-                pieces = np.array_split(self.packs[name].crops_bgr[rows[kept], 8:72, 8:72], 8)
-                samples = Samples(
-                    {cue: np.vstack(list(in_parallel(shipped_network("attributes").embed, pieces)))},
-                    own[kept],
-                )
-            else:
-                samples, _ = self.detected(name, rows[kept], own[kept])
-            vectors.append(samples.cues[cue])
-            labels.append(samples.labels)
-        return Samples({cue: np.vstack(vectors)}, np.concatenate(labels))
+
+def rebuild(data: Path, models: Path, progress: Progress) -> dict[str, Table]:
+    names = sorted({name for plan in _PLANS.values() for name in plan.packs})
+    packs = {name: read_pack(data / "packs", name) for name in progress(names, len(names), "Reading packs")}
+    tests = {name: _detected_test_rows(packs[name]) for name in progress(names, len(names), "Finding test faces")}
+    tables: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+
+    def scored(attribute: Attribute, pack: str, members: np.ndarray | None = None) -> dict[str, float]:
+        rows, truth = _labelled(packs[pack], attribute.name, held_out=True)
+        if members is not None:
+            rows, truth = rows[members[rows]], truth[members[rows]]
+        samples, found = as_samples([tests[pack][row] for row in rows], truth)
+        report = score_attribute(attribute, samples, truth, found, attribute.cue)
+        return {
+            **report.tables["accuracy"][attribute.name],
+            **report.counts,
+            "size": attribute.subspaces.bases.shape[1],
+        }
+
+    for name, plan in progress(_PLANS.items(), len(_PLANS), "Fitting attributes"):
+        for cue, sources in zip(_CUES, (plan.packs, plan.pixel_packs), strict=True):
+            samples = _training_samples([packs[source] for source in sources], name, cue, plan.per_label)
+            attribute = replace(fit_attribute(name, samples, plan.choices), memory_s=plan.memory_s)
+            attribute.save(models / shipped_path(name, cue == "pixels").name)
+            tables[cue] |= {f"{name}, {pack}": scored(attribute, pack) for pack in plan.packs}
+            if cue == "pixels" and name in ("expression", "gender", "glasses"):
+                plain = fit_attribute(name, samples, _AS_IN_THE_PAPER)
+                tables["pixels, unwhitened (not shipped)"][f"{name}, {sources[0]}"] = scored(plain, sources[0])
+            if cue == "network" and "utk" in sources:
+                gender, group = utk_tags(packs["utk"]).T
+                groups = {"men": gender == 0, "women": gender == 1} | {g: group == i for i, g in enumerate(UTK_GROUPS)}
+                tables["UTKFace groups"] |= {f"{name}, {g}": scored(attribute, "utk", m) for g, m in groups.items()}
+    tables["pose, each person left out"] = _rebuild_pose(data / "pointing04", [packs["kdef"], packs["ck"]], models)
+    return dict(tables)
 
 
 def _labelled(pack: Pack, attribute: str, held_out: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -83,64 +106,56 @@ def _labelled(pack: Pack, attribute: str, held_out: bool) -> tuple[np.ndarray, n
     return rows, np.array(LABEL_COLUMNS[attribute])[votes[rows].argmax(axis=1)]
 
 
-def rebuild(data: Path, models: Path, progress: Progress) -> dict[str, Table]:
-    packs = _Packs(data / "packs", progress)
-    tables: dict[str, dict[str, dict[str, float]]] = {"network": {}, "pixels": {}, "UTKFace groups": {}}
-    for name, plan in _PLANS.items():
-        for cue in _CUES:
-            on_pixels = cue == "pixels"
-            samples = packs.training(name, (on_pixels and plan.pixel_packs) or plan.packs, cue)
-            attribute = replace(fit_attribute(name, samples, PAPER if on_pixels else Choices()), memory_s=plan.memory_s)
-            attribute.save(models / shipped_path(name, on_pixels).name)
-            for pack in plan.packs:
-                rows, truth = _labelled(packs.packs[pack], name, held_out=True)
-                tables[cue][f"{name}, {pack}"] = _scored(attribute, packs, pack, rows, truth)
-                if pack == "utk" and not on_pixels:
-                    for group, members in _utk_groups(packs.packs[pack], rows).items():
-                        row = _scored(attribute, packs, pack, rows[members], truth[members])
-                        tables["UTKFace groups"][f"{name}, {group}"] = row
-    for cue, row in _rebuild_pose(data / "pointing04", models, progress).items():
-        tables["pixels" if cue == "pixels" else "network"]["pose, each person left out"] = row
-    return dict(tables)
-
-
-def _scored(attribute: Attribute, packs: _Packs, pack: str, rows: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    samples, found = packs.detected(pack, rows, truth)
-    report = score_attribute(attribute, samples, truth, found, attribute.cue)
-    return {
-        **report.tables["accuracy"][attribute.name],
-        **report.counts,
-        "size": attribute.subspaces.bases.shape[1],
-    }
-
-
-def utk_tags(pack: Pack) -> np.ndarray:
-    """(n, 2): gender and ethnic group, from names of the form age_gender_group_date. A few lack one: -1."""
-    tags = [Path(file).name.split("_") for file in pack.files]
-    return np.array([(int(t[1]), int(t[2])) if len(t) == 4 and t[1] and len(t[2]) == 1 else (-1, -1) for t in tags])
-
-
-def _utk_groups(pack: Pack, rows: np.ndarray) -> dict[str, np.ndarray]:
-    gender, group = utk_tags(pack)[rows].T
-    return {"men": gender == 0, "women": gender == 1} | {name: group == i for i, name in enumerate(UTK_GROUPS)}
-
-
-def _rebuild_pose(folder: Path, models: Path, progress: Progress) -> dict[str, dict[str, float]]:
-    """The attribute network cannot tell left from right, so pose is read from the landmarks."""
-    paths, truth = read_labelled(folder)
-    samples, found = as_samples(
-        map_subjects(lambda _, f: read_cues(f, ("landmarks", "pixels")), paths, progress), truth
+def _detected_test_rows(pack: Pack) -> dict[int, dict[str, np.ndarray] | None]:
+    """Test rows go through detection, as a user's photos would."""
+    assert pack.held_out is not None
+    rows = np.flatnonzero(pack.held_out).tolist()
+    return dict(
+        zip(rows, in_parallel(lambda row: read_cues(find_subject(pack.crops_bgr[row]), _CUES), rows), strict=True)
     )
-    people = np.array([person_in(path, POINTING_PERSON) for path in paths])[found]
-    rows = {}
-    for cue, choices in (("landmarks", Choices()), ("pixels", PAPER)):
-        own = Samples({cue: samples.cues[cue]}, samples.labels, people)
-        attribute = replace(fit_attribute("pose", own, choices), memory_s=0.15, fitted_on=digests(paths))
+
+
+def _training_samples(packs: list[Pack], attribute: str, cue: str, per_label: int) -> Samples:
+    """Pixels also learn from each mirror image. It follows its photo, so that no split parts the two."""
+    crops, labels, rng = [], [], np.random.default_rng(0)
+    steps = (1, -1) if cue == "pixels" else (1,)
+    for pack in packs:
+        rows, own = _labelled(pack, attribute, held_out=False)
+        kept = np.sort(
+            np.concatenate([rng.permutation(np.flatnonzero(own == one))[:per_label] for one in sorted(set(own))])
+        )
+        crops += [pack.crops_bgr[row, :, ::step] for row in rows[kept] for step in steps]
+        labels.append(np.repeat(own[kept], len(steps)))
+    pieces = (crops[start : start + 256] for start in range(0, len(crops), 256))
+    vectors = in_parallel(lambda piece: [CUES[cue](aligned_face(crop)) for crop in piece], pieces)
+    return Samples({cue: np.vstack(list(vectors))}, np.concatenate(labels))
+
+
+def _rebuild_pose(folder: Path, frontal_packs: list[Pack], models: Path) -> dict[str, dict[str, float]]:
+    """The attribute network cannot tell left from right, so pose is read from landmarks and pixels.
+
+    Pointing'04 has 15 calm faces. Studio portraits of many more people teach that a smile is not a nod.
+    """
+    paths, truth = read_labelled(folder)
+    photos, people = [read_photo(path) for path in paths], [person_in(path, POINTING_PERSON) for path in paths]
+    frontal = [crop for pack in frontal_packs for crop in pack.crops_bgr[::5]]
+    mirrored_truth = [{"left": "right", "right": "left"}.get(label, label) for label in truth]
+    pictures = [*photos, *(np.ascontiguousarray(photo[:, ::-1]) for photo in photos), *frontal]
+    read = list(in_parallel(lambda picture: read_cues(find_subject(picture), ("posture", "pixels")), pictures))
+    labels = np.array([*truth, *mirrored_truth, *["front"] * len(frontal)])
+    samples, found = as_samples(read, labels, np.array([*people, *people, *[""] * len(frontal)]))
+    assert samples.groups is not None
+    is_photo, rows = np.flatnonzero(found) < len(photos), {}
+    for cue in ("posture", "pixels"):
+        own = replace(samples, cues={cue: samples.cues[cue]})
+        attribute = replace(fit_attribute("pose", own, _POSE_CHOICES), memory_s=0.15, fitted_on=digests(paths))
         attribute.save(models / shipped_path("pose", cue == "pixels").name)
-        right = (cross_predict(own, choices, folds=len(set(people))) == own.labels).sum()
-        rows[cue] = {
-            "accuracy": right / len(truth),
-            "photos": len(truth),
-            "size": attribute.subspaces.bases.shape[1],
-        }
+        right = sum(in_parallel(partial(_right_when_left_out, own, is_photo), sorted(set(people))))
+        rows[cue] = {"accuracy": right / len(photos), "photos": len(photos), "size": attribute.subspaces.bases.shape[1]}
     return rows
+
+
+def _right_when_left_out(samples: Samples, scored: np.ndarray, person: str) -> int:
+    attribute = fit_attribute("pose", samples.take(np.flatnonzero(samples.groups != person)), _POSE_CHOICES)
+    test = samples.take(np.flatnonzero((samples.groups == person) & scored))
+    return int((attribute.best_labels(test.cues[attribute.cue]) == test.labels).sum())

@@ -13,7 +13,7 @@ from livefaces.evaluation.fam import person_folds, read_fam
 from livefaces.evaluation.metrics import NOT_FOUND
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Table
-from livefaces.identity.calibration import ANCHOR_RATE, VERSION, Tail, deviations, surcharge
+from livefaces.identity.calibration import ANCHOR_RATE, VERSION, Tail, deviations
 from livefaces.identity.features import FeatureModel
 from livefaces.identity.verifier import RECIPES, Background, Verifier
 from livefaces.parallel import in_parallel
@@ -21,9 +21,9 @@ from livefaces.settings import Progress
 from livefaces.sources.subjects import digests, map_subjects
 from livefaces.sources.video import VideoFile
 from livefaces.subspaces.reconstruction import unit_length
-from livefaces.vision.face import MESH_POINTS, NETWORK_POINTS, Face
+from livefaces.vision.face import Face
 from livefaces.vision.finder import find_subject
-from training.attributes import POINTING_PERSON
+from training.attributes import POINTING_PERSON, aligned_face
 from training.packs import read_pack
 
 SAFETY_Z = 0.02
@@ -105,7 +105,7 @@ def rebuild(data: Path, root: Path, models: Sequence[FeatureModel], progress: Pr
 def _net_scores(verifier: Verifier, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
     """(n_probes, n_templates): what is compared with the threshold. NaN where a face was not found."""
     scores = np.array([verifier.score(templates, probe) for probe in probes])
-    return np.where(scores > NOT_FOUND, scores - surcharge(templates, probes[:, None]), np.nan)
+    return np.where(scores > NOT_FOUND, scores - verifier.surcharge(templates, probes[:, None]), np.nan)
 
 
 def _tail(scores: np.ndarray, probe_people: np.ndarray, template_people: np.ndarray) -> dict[str, float]:
@@ -120,11 +120,12 @@ def _tail(scores: np.ndarray, probe_people: np.ndarray, template_people: np.ndar
         )
         resampled.append(np.quantile(z[np.ix_(rows, columns)][strangers[np.ix_(rows, columns)]], 1 - ANCHOR_RATE))
     values = z[strangers]
-    anchor = max(np.quantile(resampled, 0.9), values.mean() + deviations(ANCHOR_RATE) * values.std())
+    spread = values.std()
+    anchor = max(np.quantile(resampled, 0.9), values.mean() + deviations(ANCHOR_RATE) * spread)
     rise = np.diff(np.quantile(values, [0.99, 1 - ANCHOR_RATE]))[0] / (deviations(ANCHOR_RATE) - deviations(0.01))
     return {
         "anchor": round(float(anchor) + SAFETY_Z, 4),
-        "slope": round(float(max(rise, values.std())), 4),
+        "slope": round(float(max(rise, spread)), 4),
         "people": len(people),
         "pairs": len(values),
     }
@@ -142,16 +143,14 @@ def _clips(folder: Path) -> _Population:
 
 
 def _background_faces(folder: Path) -> tuple[list[Face], np.ndarray]:
-    """A few photos each of many people in the packs, whose five points are known from the packs' alignment."""
-    landmarks = np.zeros((MESH_POINTS, 3), np.float32)
-    landmarks[[33, 133, 362, 263, 4, 61, 291], :2] = NETWORK_POINTS[[0, 0, 1, 1, 2, 3, 4]] + 8
+    """A few photos each of many people in the packs."""
     faces, people, rng = [], [], np.random.default_rng(0)
     for name, count in _BACKGROUND_PACKS.items():
         pack = read_pack(folder, name)
         assert pack.person is not None
         groups = (np.flatnonzero(pack.person == person) for person in np.unique(pack.person[pack.person >= 0]))
         rows = np.concatenate([rng.permutation(own)[:count] for own in groups if len(own) > 1])[:_BACKGROUND_PHOTOS]
-        faces += [Face(crop, landmarks) for crop in pack.crops_bgr[rows]]
+        faces += [aligned_face(crop) for crop in pack.crops_bgr[rows]]
         people += pack.person[rows].tolist()
     return faces, np.array(people)
 

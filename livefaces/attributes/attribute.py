@@ -24,6 +24,8 @@ class Attribute:
     subspaces: Subspaces
     sharpness: float
     """Turns squared reconstruction errors into log-probabilities. Fitted on samples that the subspaces never saw."""
+    offsets: np.ndarray
+    """(n_labels,), added to those. A label of many looks, such as glasses, is reconstructed worse even when right."""
     memory_s: float = 0.12
     """How long evidence lasts along a track: short follows a smile, long keeps a steady trait from flickering."""
     fitted_on: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))
@@ -34,8 +36,13 @@ class Attribute:
         return 0.6 if len(self.labels) == 2 else 0.4
 
     def probabilities(self, cues: np.ndarray) -> np.ndarray:
-        """(n_faces, n_labels). The likeliest label is the one of minimum reconstruction error."""
-        return softmax(-self.sharpness * self.subspaces.errors(np.atleast_2d(cues) @ self.projection) ** 2)
+        """(n_faces, n_labels). The less a label's reconstruction error, the likelier it is."""
+        return softmax(
+            self.offsets - self.sharpness * self.subspaces.errors(np.atleast_2d(cues) @ self.projection) ** 2
+        )
+
+    def best_labels(self, cues: np.ndarray) -> np.ndarray:
+        return np.array(self.labels)[self.probabilities(cues).argmax(axis=1)]
 
     def save(self, path: Path) -> None:
         with replacing(path) as file:
@@ -49,6 +56,7 @@ class Attribute:
                 means=self.subspaces.means,
                 bases=self.subspaces.bases,
                 sharpness=self.sharpness,
+                offsets=self.offsets,
                 memory_s=self.memory_s,
                 fitted_on=self.fitted_on,
             )
@@ -64,6 +72,7 @@ class Attribute:
                 arrays["projection"],
                 Subspaces(arrays["means"], arrays["bases"]),
                 float(arrays["sharpness"]),
+                arrays["offsets"],
                 float(arrays["memory_s"]),
                 arrays["fitted_on"],
             )

@@ -32,7 +32,12 @@ def _landmarks(face: Face) -> np.ndarray:
 
 
 def _pixels(face: Face) -> np.ndarray:
-    return unit_length(crops.fass_crop(face).ravel().astype(np.float32))
+    return unit_length(crops.fass_attribute_crop(face).ravel().astype(np.float32))
+
+
+def _posture(face: Face) -> np.ndarray:
+    """Landmarks alone take a long face for a nod; the shading tells the two apart."""
+    return np.concatenate([_landmarks(face), 0.3 * _pixels(face)])
 
 
 def _head(face: Face) -> np.ndarray:
@@ -48,8 +53,9 @@ def _head(face: Face) -> np.ndarray:
 CUES: dict[str, Callable[[Face], np.ndarray]] = {
     "network": _network,
     "landmarks": _landmarks,
+    "posture": _posture,
     "identity": _identity,
     "pixels": _pixels,
     "head": _head,
 }
-CUE_SIZES = {"network": 64, "landmarks": 351, "identity": 128, "pixels": 1024, "head": 720}
+CUE_SIZES = {"network": 64, "landmarks": 351, "posture": 1375, "identity": 128, "pixels": 1024, "head": 720}

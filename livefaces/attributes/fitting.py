@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 
 from livefaces.attributes.attribute import Attribute, softmax
 from livefaces.errors import LivefacesError
@@ -13,7 +13,6 @@ from livefaces.subspaces.reconstruction import Subspaces, principal_axes
 
 FOLDS = 5
 MIN_PER_LABEL = 6
-_MAX_DIMENSIONS = 96
 _TIE = 0.002
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -23,12 +22,13 @@ Split = tuple[np.ndarray, np.ndarray]
 class Choices:
     """What cross-validation may choose from, simplest first."""
 
-    whiten: Sequence[float | None] = (0.5, 0.05)
+    whiten: Sequence[float | None] = (0.7, 0.3, 0.05)
     sizes: Sequence[int] = (0, 1, 2, 4, 8)
+    balanced: bool = True
+    """Whether every label counts the same, or as often as it occurs."""
 
 
-PAPER = Choices(whiten=(None,), sizes=(10, 20, 30, 40, 60))
-"""The paper's method: plain subspaces of the features as they are."""
+_USUAL = Choices()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Samples:
     cues: Mapping[str, np.ndarray]
     labels: np.ndarray
     groups: np.ndarray | None = None
-    """The person, where known. A group is never on both sides of a split."""
+    """The person, where known. A group is never on both sides of a split; the group "" is only ever trained on."""
 
     def take(self, rows: np.ndarray) -> "Samples":
         groups = None if self.groups is None else self.groups[rows]
@@ -48,8 +48,8 @@ class Samples:
         """Training and test rows. Without groups, each label is cut into runs of neighbours, and those next to
         a test run are left out, because consecutive frames and files tend to be near copies."""
         if self.groups is not None:
-            fold = np.unique(self.groups, return_inverse=True)[1] % folds
-            return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+            fold = np.where(self.groups == "", -1, np.unique(self.groups, return_inverse=True)[1] % folds)
+            return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold[fold >= 0])]
         splits = []
         for k in range(folds):
             train, test = np.ones(len(self.labels), bool), np.zeros(len(self.labels), bool)
@@ -71,62 +71,76 @@ def check_labels(counts: Mapping[str, int]) -> None:
             raise LivefacesError(f'"{label}" has {count} usable faces; each label needs at least {MIN_PER_LABEL}.')
 
 
-def fit_attribute(name: str, samples: Samples, choices: Choices) -> Attribute:
-    labels, truth, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
-    weights = 1 / counts[truth] / len(labels)  # every label counts the same
+def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Attribute:
+    labels, truth = np.unique(samples.labels, return_inverse=True)
     splits = [(train, test) for train, test in samples.splits() if len(set(truth[train])) == len(labels)]
+    if not splits or len(labels) < 2:
+        raise LivefacesError("Too few people to cross-validate: each label needs photos of at least three.")
+    tested = np.concatenate([test for _, test in splits])
+    expected = truth[tested]
+    weights = 1 / np.bincount(expected)[expected] if choices.balanced else np.ones(len(expected))
+    weights /= weights.sum()
     best_score = -np.inf
     for cue, vectors in samples.cues.items():
         reduction = np.eye(vectors.shape[1], dtype=np.float32)
-        if vectors.shape[1] > _MAX_DIMENSIONS and None not in choices.whiten:
-            reduction = principal_axes(vectors, min(_MAX_DIMENSIONS, len(vectors) - 1))[1].T
+        dimensions = int(np.clip(len(vectors) // 4, 64, 300))  # more cannot be whitened from so few samples
+        if vectors.shape[1] > dimensions and None not in choices.whiten:
+            reduction = principal_axes(vectors, min(dimensions, len(vectors) - 1))[1].T
         reduced = vectors @ reduction
         for whiten in choices.whiten:
             for size, errors in _held_out_errors(reduced, truth, splits, whiten, choices.sizes).items():
-                sharpness, loss = _calibrate(errors, truth, weights)
+                sharpness, offsets, loss = _calibrate(errors, expected, weights)
                 # With few samples many choices are equally accurate; the loss tells how safely.
-                score = weights @ (errors.argmin(axis=1) == truth) - 0.1 * loss
+                score = weights @ ((offsets - sharpness * errors).argmax(axis=1) == expected) - 0.1 * loss
                 if score > best_score + _TIE:
-                    best_score, best = score, (cue, reduction, whiten, size, sharpness)
+                    best_score, best = score, (cue, reduction, whiten, size, sharpness, offsets)
 
-    cue, reduction, whiten, size, sharpness = best
+    cue, reduction, whiten, size, sharpness, offsets = best
     fass = FASS(size, whiten).fit(samples.cues[cue] @ reduction, truth)
     projection = reduction if fass.whitening_ is None else reduction @ fass.whitening_
     subspaces = Subspaces(fass.means_.astype(np.float32), fass.bases_.astype(np.float32))
-    return Attribute(name, tuple(labels.tolist()), cue, projection.astype(np.float32), subspaces, sharpness)
+    return Attribute(name, tuple(labels.tolist()), cue, projection.astype(np.float32), subspaces, sharpness, offsets)
 
 
-def cross_predict(samples: Samples, choices: Choices, folds: int = FOLDS) -> np.ndarray:
+def cross_predict(samples: Samples, folds: int = FOLDS) -> np.ndarray:
     """Each sample's label by an attribute that was fitted, every choice included, without it or its neighbours."""
     predicted = np.empty_like(samples.labels)
     for train, test in samples.splits(folds):
-        attribute = fit_attribute("", samples.take(train), choices)
-        best = attribute.probabilities(samples.cues[attribute.cue][test]).argmax(axis=1)
-        predicted[test] = np.array(attribute.labels)[best]
+        attribute = fit_attribute("", samples.take(train))
+        predicted[test] = attribute.best_labels(samples.cues[attribute.cue][test])
     return predicted
 
 
 def _held_out_errors(
     vectors: np.ndarray, truth: np.ndarray, splits: list[Split], whiten: float | None, sizes: Sequence[int]
 ) -> dict[int, np.ndarray]:
-    """Squared errors (n_samples, n_labels) for each size. Smaller subspaces are parts of the largest."""
-    errors = {size: np.zeros((len(vectors), truth.max() + 1)) for size in sizes}
+    """Squared errors (n_tested, n_labels) for each size. Smaller subspaces are parts of the largest."""
+    errors: dict[int, list[np.ndarray]] = {size: [] for size in sizes}
     for train, test in splits:
         fass = FASS(max(sizes), whiten).fit(vectors[train], truth[train])
         held_out = vectors[test] if fass.whitening_ is None else vectors[test] @ fass.whitening_
         for size in sizes:
-            errors[size][test] = Subspaces(fass.means_, fass.bases_[:, :size]).errors(held_out) ** 2
-    return errors
+            errors[size].append(Subspaces(fass.means_, fass.bases_[:, :size]).errors(held_out) ** 2)
+    return {size: np.vstack(parts) for size, parts in errors.items()}
 
 
-def _calibrate(errors: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The sharpness of least log loss, and that loss. Softened targets keep it finite when nothing is wrong."""
+def _calibrate(errors: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, float]:
+    """The sharpness and offsets of least log loss, and that loss.
+
+    Softened targets keep the sharpness finite when nothing is wrong, and few samples earn only small offsets.
+    """
     targets = np.full(errors.shape, 1 / (len(truth) + 2) / errors.shape[1])
     targets[np.arange(len(truth)), truth] += 1 - targets[0].sum()
     spread = errors.std(axis=1).mean() + 1e-12
+    closeness, restraint = (errors.min(axis=1, keepdims=True) - errors) / spread, 2 / len(truth)
 
-    def loss(log_sharpness: float) -> float:
-        return -weights @ (targets * np.log(softmax(-np.exp(log_sharpness) / spread * errors) + 1e-12)).sum(axis=1)
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        sharpness, offsets = parameters[0], parameters[1:]
+        chances = softmax(sharpness * closeness + offsets)
+        excess = weights[:, None] * (chances - targets)
+        value = -weights @ (targets * np.log(chances + 1e-12)).sum(axis=1) + restraint * offsets @ offsets / 2
+        return value, np.append(np.vdot(excess, closeness), excess.sum(axis=0) + restraint * offsets)
 
-    found = minimize_scalar(loss, bounds=(-4, 4), method="bounded", options={"xatol": 0.01})
-    return float(np.exp(found.x) / spread), float(found.fun)
+    start, bounds = np.eye(1 + errors.shape[1])[0], [(0.01, 100)] + [(None, None)] * errors.shape[1]
+    found = minimize(loss, start, jac=True, bounds=bounds, tol=1e-6)
+    return float(found.x[0] / spread), found.x[1:], float(found.fun)

@@ -27,7 +27,7 @@ def read_labelled(folder: Path) -> tuple[list[Path], np.ndarray]:
 
 
 def read_cues(face: Face | None, cues: Sequence[str]) -> dict[str, np.ndarray] | None:
-    return face and {cue: CUES[cue](face) for cue in cues}
+    return {cue: CUES[cue](face) for cue in cues} if face else None
 
 
 def as_samples(

@@ -13,10 +13,9 @@ from livefaces.cli.terminal import say, silence_native_libraries
 from livefaces.errors import LivefacesError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
-for command in (video.demo, enroll.enroll, video.run, video.replay, photos.identify, photos.verify):
-    app.command()(command)
-for command in (teach.teach, gallery.calibrate, doctor.doctor):
-    app.command()(command)
+_COMMANDS = video.demo, enroll.enroll, video.run, video.replay, photos.identify, photos.verify, teach.teach
+for command in (*_COMMANDS, gallery.calibrate, doctor.doctor):
+    app.command(short_help=str(command.__doc__).split(". ")[0].rstrip("."))(command)
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(teach.app, name="attributes")
 app.add_typer(evaluate.app, name="evaluate")
@@ -42,12 +41,11 @@ def _livefaces(
 
 
 def main() -> None:
-    verbose = "--verbose" in sys.argv
-    silence_native_libraries(verbose)
+    silence_native_libraries("--verbose" in sys.argv)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # also for libraries that are loaded later
         os.environ.setdefault(variable, "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = _status(verbose)
+    status = exit_status(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -57,15 +55,15 @@ def main() -> None:
     os._exit(status)
 
 
-def _status(verbose: bool) -> int:
+def exit_status(arguments: list[str]) -> int:
     try:
-        return app(prog_name="livefaces", standalone_mode=False) or 0
+        return app(arguments, prog_name="livefaces", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except SystemExit as stop:  # Typer's answer to a closed pipe
         return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except Exception as error:
-        if verbose:
+        if "--verbose" in arguments:
             import traceback
 
             for line in traceback.format_exc().splitlines():

@@ -31,9 +31,9 @@ def run(
     from livefaces.cli.live_keys import LiveKeys
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
     from livefaces.identity.roster import Roster
+    from livefaces.recording import refuse_used_folder
     from livefaces.running import Run
     from livefaces.sources.opening import open_source
-    from livefaces.storage.recording import refuse_used_folder
 
     width, _, height = resolution.lower().partition("x")
     if not (width.isdecimal() and height.isdecimal()):
@@ -82,8 +82,8 @@ def replay(
     """Show a recording again, or check that it still gives the same results."""
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
     from livefaces.pipeline import Analysis
+    from livefaces.recording import Recording
     from livefaces.replaying import rerun
-    from livefaces.storage.recording import Recording
 
     recording = Recording(folder)
     header = recording.header

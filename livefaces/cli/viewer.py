@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class Viewer:
         if not faces and self.analysis.result.faces and (extras.landmarks or extras.crops):
             faces = find_faces(frame.image_bgr)  # a recording does not keep landmarks
         if self._paused:
-            extras = Extras(**vars(extras) | {"status": f"Paused at frame {frame.index} · n steps, space goes on"})
+            extras = replace(extras, status=f"Paused at frame {frame.index} · n steps, space goes on")
         picture = self._overlay.draw(frame.image_bgr, self.analysis.result.faces, extras, faces)
         self._window.show(picture)
         return picture

@@ -7,7 +7,7 @@ from sklearn.metrics import confusion_matrix
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.cues import CUES
-from livefaces.attributes.fitting import PAPER, Choices, Samples, check_labels, cross_predict
+from livefaces.attributes.fitting import Samples, check_labels, cross_predict
 from livefaces.attributes.library import available_attributes
 from livefaces.attributes.samples import as_samples, read_cues, read_labelled
 from livefaces.errors import LivefacesError
@@ -34,7 +34,7 @@ def evaluate_attribute(
 
     check_labels({label: int((samples.labels == label).sum()) for label in np.unique(truth)})
     folds = 5 if groups is None else min(len(set(groups)), 20)
-    answers = cross_predict(samples, PAPER if model == "pixels" else Choices(), folds)
+    answers = cross_predict(samples, folds)
     why = f'"{name}" was fitted on these photos' if attribute else f'There is no attribute "{name}" yet'
     how = "leaving people out" if person else "leaving out runs of neighbouring files (--person splits by person)"
     return _report(name, model, truth, found, answers, {}, [f"{why}, so it is fitted inside {folds} folds, {how}."])
@@ -42,8 +42,8 @@ def evaluate_attribute(
 
 def score_attribute(attribute: Attribute, samples: Samples, truth: np.ndarray, found: np.ndarray, model: str) -> Report:
     """`samples` are those of `truth` in which a face was `found`."""
-    probabilities = attribute.probabilities(samples.cues[attribute.cue])
-    answers, confidence = np.array(attribute.labels)[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+    cues = samples.cues[attribute.cue]
+    answers, confidence = attribute.best_labels(cues), attribute.probabilities(cues).max(axis=1)
     sure, right = confidence >= attribute.min_confidence, answers == samples.labels
     bins = (confidence * 10).astype(int)
     as_shown = {

@@ -80,7 +80,7 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         np.array(column).reshape(-1, 2, *column[0].shape) for column in zip(*described, strict=True)
     )
     templates, found = templates[:, 0], probes["strength"] > 0
-    accuracies, differences, steps, same, threshold = defaultdict(list), [], [], [], 0.0
+    accuracies, steps, same, threshold = defaultdict(list), [], [], 0.0
 
     for train, test in progress(person_folds(len(probes)), FOLDS, "Fitting folds"):
         train = train[found[train].all(axis=1)]
@@ -101,7 +101,6 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
             accuracies[name].append((right[testing.same].mean(), right[~testing.same].mean(), right.mean()))
         steps.append(fold_steps)
         same.append(np.eye(len(test), dtype=bool).ravel())
-        differences = differences or [_squared_differences(probes["pair"], train[:200], test[found[test].all(axis=1)])]
 
     scores, truth = (
         {step: np.concatenate([s[step].ravel() for s in steps]) for step in steps[0]},
@@ -117,7 +116,9 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         {
             "balanced pairs": table,
             "all pairs": {step: verification_rates(values, truth) for step, values in scores.items()},
-            "average squared difference": differences[0],
+            "average squared difference": _squared_differences(
+                probes["pair"], train[:200], test[found[test].all(axis=1)]
+            ),
         },
         {"people": len(probes), "faces_not_found": int((~found).sum())},
         ["Everything is refitted inside each fold. The paper's method has 62.4% in the paper."],
@@ -153,7 +154,7 @@ def _own_verifier(
 
 
 def _mean_and_spread(folds: np.ndarray) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for name, values in zip(("positive", "negative", "mean"), folds.T, strict=True):
         figures |= {name: float(values.mean()), f"{name}_std": float(values.std())}
     return figures
@@ -169,7 +170,7 @@ def _squared_differences(features: np.ndarray, train: np.ndarray, test: np.ndarr
         (f"after_cca_mu_{_REGULARIZATION:g}", _REGULARIZATION),
     ):
         cca = CCA(size, regularization).fit(features[train, 0], features[train, 1])
-        spaces[name] = np.stack(cca.transform(features[:, 0], features[:, 1]), axis=1)
+        spaces[name] = np.stack(list(cca.transform(features[:, 0], features[:, 1])), axis=1)
     table = {}
     for part, pairs in (("training", _Pairs.of(train)), ("test", _Pairs.of(test))):
         for kind, rows in (("positive", pairs.same), ("negative", ~pairs.same)):

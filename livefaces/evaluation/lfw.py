@@ -20,7 +20,7 @@ def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     folds, pairs = _read_pairs(folder)
     paths = sorted({path for first, second, _ in pairs for path in (first, second)})
     row_of = {path: row for row, path in enumerate(paths)}
-    first, second = (np.array([row_of[pair[side]] for pair in pairs]) for side in (0, 1))
+    first, second = np.array([(row_of[one], row_of[other]) for one, other, _ in pairs]).T
     same, enrolled = np.array([pair[2] for pair in pairs]), np.isin(np.arange(len(paths)), first)
     templates, probes = PeopleSet(paths, np.array(paths), enrolled).describe(model.for_verification(), progress)
     scores = ablation(

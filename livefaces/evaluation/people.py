@@ -134,5 +134,5 @@ def _naming(
             count("named_wrong", known, (named & ~right)[: len(known)])
             count("strangers_named", rows[len(known) :], named[len(known) :])
     figures = {name: float(hits.sum() / max(tries.sum(), 1)) for name, (hits, tries) in tallies.items()}
-    low, high = interval_by_person(*tallies["strangers_named"], len(data.probes))
+    low, high = interval_by_person(tallies["strangers_named"][0], tallies["strangers_named"][1], len(data.probes))
     return figures | {"strangers_low": low, "strangers_high": high}

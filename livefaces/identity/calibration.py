@@ -8,8 +8,6 @@ from importlib.resources import files
 from pathlib import Path
 from statistics import NormalDist
 
-import numpy as np
-
 from livefaces.errors import LivefacesError
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import replacing
@@ -17,18 +15,11 @@ from livefaces.storage.home import replacing
 VERSION = 1
 SMALLEST_GALLERY = 10
 ANCHOR_RATE = 0.001
-SHARED_NUISANCE_COST = np.array([0.22, 0.22, 0.22, 0.22, 0.06], np.float32)
-"""How far the threshold rises when both faces are coarse, cut off, dark, turned, or in glasses."""
 
 
 def deviations(rate: float) -> float:
     """How many standard deviations above its mean a normal variable lies with this chance."""
     return -NormalDist().inv_cdf(rate)
-
-
-def surcharge(templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """What each pair must score beyond the threshold. A nuisance on one side alone only lowers scores."""
-    return np.minimum(templates["nuisances"], probes["nuisances"]) @ SHARED_NUISANCE_COST
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ def import_archive(roster: Roster, path: Path, replace: bool = False, force: boo
     present = {person.name for person in gallery.people()}
 
     def checked(capture: Capture) -> Candidate | None:
-        if capture.name in present and not replace:
-            if capture in map(gallery.capture, gallery.capture_ids(capture.name)):
-                return None
+        held = gallery.capture_ids(capture.name) if capture.name in present and not replace else []
+        if capture in map(gallery.capture, held):
+            return None
         with reading("export", path):
             face = as_face(capture)
             seen = find_landmarks(face.image_bgr, face.region, min_presence=-10)

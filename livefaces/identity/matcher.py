@@ -4,14 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from livefaces.identity.calibration import surcharge
 from livefaces.identity.verifier import Verifier
 from livefaces.identity.votes import Check
 from livefaces.subspaces.reconstruction import Subspaces
 
 CANDIDATES = 8
-HOLD_MARGIN = 0.1
-"""A name already on an unbroken track outlasts a few scores this far below the threshold."""
 
 
 class Matcher:
@@ -41,15 +38,14 @@ class Matcher:
         candidates = self.templates[rows]
         scores = self.verifier.score(candidates, probes[:, None])
         scores[np.isinf(np.take_along_axis(errors, rows, axis=1))] = -1
-        margins = scores - surcharge(candidates, probes[:, None]) - self.threshold
+        margins = scores - self.verifier.surcharge(candidates, probes[:, None]) - self.threshold
         # By score, not by margin: a face must never get the name of someone whom it resembles less.
         order = np.argsort(-scores, axis=1, kind="stable")
         rows, scores, margins = (np.take_along_axis(values, order, axis=1) for values in (rows, scores, margins))
         return rows, scores, margins
 
-    def check(self, probe: np.ndarray, held_name: str | None = None) -> Check:
+    def check(self, probe: np.ndarray) -> Check:
         rows, scores, margins = (values[0] for values in self.compare(probe[None]))
         name = self.names[rows[0]]
         margin = float(max(margin for row, margin in zip(rows, margins, strict=True) if self.names[row] == name))
-        holds = name == held_name and margin > -HOLD_MARGIN
-        return Check(name if margin >= 0 else None, round(float(scores[0]), 3), margin, holds)
+        return Check(name, round(float(scores[0]), 3), margin)

@@ -55,7 +55,7 @@ class Roster:
         """None if the capture has just been removed."""
         capture = self.gallery.capture(capture_id)
         with reading("gallery", self.gallery.path):
-            return capture and as_face(capture)
+            return as_face(capture) if capture else None
 
     def templates(self) -> tuple[list[int], list[str], np.ndarray]:
         """Each capture's id, name and template."""

@@ -26,11 +26,16 @@ class Recipe:
     strength_power: float
     """Weak features give low cosines even for one person, so scores are divided by their strength to this power."""
     cca_share: float = 0.5
+    glasses_cost: float = 0.03
+    """How far the threshold rises when both faces wear glasses."""
 
+
+_IMPAIRMENT_COST = 0.22
+"""How far the threshold rises when both faces are barely usable for one cause, such as blur."""
 
 RECIPES = {
     "pixels": Recipe(24, 2.0, centring=1.0, adaptation=0.0, strength_power=0.0),
-    "builtin": Recipe(128, 5.0, centring=1.4, adaptation=0.3, strength_power=0.5, cca_share=0.7),
+    "builtin": Recipe(128, 5.0, centring=1.4, adaptation=0.3, strength_power=0.5, cca_share=0.7, glasses_cost=0.09),
     "sface": Recipe(128, 5.0, centring=1.15, adaptation=0.3, strength_power=0.0),
 }
 
@@ -47,7 +52,7 @@ class Background:
     @classmethod
     def of(cls, first: np.ndarray, second: np.ndarray, weight: float) -> "Background":
         mean = np.vstack([first, second]).mean(axis=0)
-        return cls(mean, weight * np.linalg.qr(np.hstack([first - mean, second - mean]), mode="r"))
+        return cls(mean, weight * np.linalg.qr(np.hstack([first - mean, second - mean])).R)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +98,11 @@ class Verifier:
         weaker = np.minimum(templates["strength"], probes["strength"])
         scores /= np.clip(weaker / self.usual_strength, 0.7, 1.2) ** self.recipe.strength_power
         return np.where(weaker > 0, scores.clip(-1, 1), -1)
+
+    def surcharge(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """What each pair must score beyond the threshold. A nuisance on one side alone only lowers scores."""
+        costs = np.array([*[_IMPAIRMENT_COST] * 4, self.recipe.glasses_cost], np.float32)
+        return np.minimum(templates["nuisances"], probes["nuisances"]) @ costs
 
     def cosines(self, templates: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Between the centred features, and in the CCA space."""

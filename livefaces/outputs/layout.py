@@ -24,7 +24,7 @@ def place_beside(
     faces: Sequence[Box],
     side: int,
 ) -> tuple[Box, int] | None:
-    """A free place below, above, right or left of the face, with its side. `side` is tried first, so labels stay put."""
+    """A free place below, above, right or left of the face, with its side. `side` goes first, so labels stay put."""
     (x, y, width, height), gap = face, max(3, picture_wh[1] // 100)
     middle = x + (width - size_wh[0]) // 2
     corners = (
@@ -35,9 +35,9 @@ def place_beside(
     )
     for tried in (side, *range(len(corners))):
         box = _inside(*corners[tried], size_wh, picture_wh)
-        if not any(shared_area(box, label) for label in labels):
-            if sum(shared_area(box, other) / max(1, other[2] * other[3]) for other in faces) < 0.1:
-                return box, tried
+        covered = sum(shared_area(box, other) / max(1, other[2] * other[3]) for other in faces)
+        if covered < 0.1 and not any(shared_area(box, label) for label in labels):
+            return box, tried
     return None
 
 

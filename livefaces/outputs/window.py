@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from functools import cache
 
 import cv2
 import numpy as np
@@ -24,7 +23,6 @@ class WindowClosed(Exception):
     """The user closed the window, or asked to quit."""
 
 
-@cache
 def display_problem() -> str | None:
     """Qt aborts the whole process when it finds no display, so on Linux another process tries first."""
     if sys.platform != "linux":

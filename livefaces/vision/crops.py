@@ -38,14 +38,6 @@ def sface_crop(face: Face) -> np.ndarray:
     return warp(face.image_bgr, similarity(face.five_points, SFACE_POINTS), 112, replicate=False)
 
 
-def thumbnail(face: Face) -> np.ndarray:
-    """24x24 grey of the inner face, cheap enough to compare from frame to frame."""
-    matrix = face.alignment * 1.125
-    matrix[:, 2] -= (12, 17)
-    sampled = cv2.warpAffine(face.image_bgr, matrix, (48, 48), borderMode=cv2.BORDER_REPLICATE)
-    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (24, 24), interpolation=cv2.INTER_AREA)
-
-
 def _eyes_fixed(face: Face, size: int) -> np.ndarray:
     irises = with_irises(face).irises
     assert irises is not None
@@ -53,11 +45,21 @@ def _eyes_fixed(face: Face, size: int) -> np.ndarray:
     return cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
 
 
+def _masked_and_equalised(grey: np.ndarray) -> np.ndarray:
+    crop = np.zeros((32, 32), np.uint8)
+    crop[FASS_MASK] = cv2.equalizeHist(grey[FASS_MASK]).ravel()
+    return crop
+
+
 def fass_crop(face: Face) -> np.ndarray:
     """32x32 grey with the irises fixed, masked and equalised (Shan et al., section 4.1)."""
-    crop = np.zeros((32, 32), np.uint8)
-    crop[FASS_MASK] = cv2.equalizeHist(_eyes_fixed(face, 32)[FASS_MASK]).ravel()
-    return crop
+    return _masked_and_equalised(_eyes_fixed(face, 32))
+
+
+def fass_attribute_crop(face: Face) -> np.ndarray:
+    """The same, but fixed by five points. Across people, irises alone leave the mouth adrift, and move with gaze."""
+    inner = cv2.cvtColor(network_crop(face)[3:61, 3:61], cv2.COLOR_BGR2GRAY)
+    return _masked_and_equalised(cv2.resize(inner, (32, 32), interpolation=cv2.INTER_AREA))
 
 
 def cca_crop(face: Face) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Finding every face in one picture, whatever its size."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -71,11 +72,18 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
             face = confirm(image_bgr, detection)
             if face is not None and is_new(face.xyxy, faces):
                 faces.append(face)
-    if not faces:  # the detector misses some crops so tight that the picture itself is the face's box
-        height, width = image_bgr.shape[:2]
-        guesses = (Detection(np.array([0, 0, width, height]), whole_view(image_bgr, z), 0) for z in (1.5, 1.2, 1.9))
-        return list(islice(filter(None, (confirm(image_bgr, guess) for guess in guesses)), 1))
+    faces = faces or _tight_crop(image_bgr, detections)
     return sorted(faces, key=lambda face: face.centre_xy[0])
+
+
+def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face]:
+    """A second look at a squarish picture without a clear face, in case it was cut out as one."""
+    height, width = image_bgr.shape[:2]
+    if not 0.7 < width / height < 1.4 or min(height, width) < 16:
+        return []
+    large = [replace(found, score=1) for found in detections if found.region.side > 0.6 * width]
+    whole = [Detection(np.array([0, 0, width, height]), whole_view(image_bgr, zoom), 0) for zoom in (1.5, 1.2, 1.9)]
+    return list(islice(filter(None, (confirm(image_bgr, guess) for guess in large + whole)), 1))
 
 
 def find_subject(image_bgr: np.ndarray) -> Face | None:

@@ -58,7 +58,7 @@ def measure(face: Face) -> Quality:
     xy = face.landmarks[:, :2]
     eye_width = np.linalg.norm(xy[[33, 362]] - xy[[133, 263]], axis=1).sum()
     eye_height = np.linalg.norm(np.diff(xy[_LIDS], axis=1), axis=2).sum()
-    inside = ((xy >= 0) & (xy < face.image_bgr.shape[1::-1])).all(axis=1)
+    inside = np.asarray(((xy >= 0) & (xy < face.image_bgr.shape[1::-1])).all(axis=1))
     return Quality(
         width=face.width,
         turn_deg=float(np.hypot(*face.yaw_pitch_deg)),

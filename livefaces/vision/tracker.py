@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from livefaces.vision.crops import thumbnail
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.finder import confirm, is_new
+from livefaces.vision.likeness import is_still, may_be_another, thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.search import Search
 
@@ -17,10 +16,7 @@ REMEMBER_LOST_S = 1.0
 GAP_S = 0.5
 """After a longer wait between two frames, a face in the same place is not taken to be the same."""
 STILL_FOR_AT_MOST_S = 0.2
-STILL_CHANGE = 2.5
-"""A face whose thumbnail differs by fewer grey levels keeps its landmarks, which also stops its box jittering."""
-ABRUPT_LIKENESS = 0.85
-"""Consecutive thumbnails that are less alike may show two people."""
+"""A still face keeps its landmarks this long, which saves time and stops its box jittering."""
 _FIRM_PRESENCE = 4.0
 _HURRY_S = 0.25
 
@@ -41,12 +37,6 @@ class Sighting:
     """Another face touches this one, so the landmark model could slip from one to the other."""
     step_xy: tuple[float, float] = (0.0, 0.0)
     """How far the face is expected to move by the next frame."""
-
-
-def likeness(a: np.ndarray, b: np.ndarray) -> float:
-    """The correlation of two thumbnails' detail. Broad shading is left out: all faces share it."""
-    first, second = (cv2.subtract(x, cv2.blur(x, (5, 5)), dtype=cv2.CV_32F) for x in (a, b))
-    return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))
 
 
 class Tracker:
@@ -112,7 +102,7 @@ class Tracker:
 def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting | None:
     if time_s - before.located_s < STILL_FOR_AT_MOST_S:
         unmoved = before.face.in_picture(image_bgr)
-        if cv2.mean(cv2.absdiff(thumbnail(unmoved), before.thumbnail))[0] < STILL_CHANGE:
+        if is_still(thumbnail(unmoved), before.thumbnail):
             return Sighting(before.track, unmoved, before.thumbnail, time_s, before.located_s, abrupt=False)
     x, y = before.face.centre_xy + before.step_xy
     face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
@@ -123,7 +113,7 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
     if face is None or min(face.box[2:]) < 12:
         return None
     small, (dx, dy) = thumbnail(face), face.centre_xy - before.face.centre_xy
-    abrupt = time_s - before.time_s > GAP_S or likeness(small, before.thumbnail) < ABRUPT_LIKENESS
+    abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.thumbnail)
     return Sighting(before.track, face, small, time_s, time_s, abrupt, step_xy=(0.7 * dx, 0.7 * dy))
 
 

@@ -63,5 +63,5 @@ def _misaligned(face: Face, amount: float, rng: np.random.Generator) -> Face:
 
 def _bordered(face: Face, colour_bgr: Sequence[float]) -> Face:
     margin = round(face.width / 2)
-    image = cv2.copyMakeBorder(face.image_bgr, *[margin] * 4, cv2.BORDER_CONSTANT, value=colour_bgr)
+    image = cv2.copyMakeBorder(face.image_bgr, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=colour_bgr)
     return face.moved(np.array([[1.0, 0, margin], [0, 1, margin]]), image)

@@ -1,0 +1,48 @@
+"""`python -m benchmarks DATA MODELS` times livefaces and OpenCV's pipeline in turn. It needs Linux and ffmpeg."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from benchmarks import commands, frames
+from benchmarks.clips import make_clips
+from livefaces.cli.terminal import show_table, silence_native_libraries
+
+_PARTS = "peer,frames,live,stages,photos,gallery,commands,hour"
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds video, nuaa and lfw.")],
+    models: Annotated[Path, typer.Argument(help="Holds SFace and YuNet.")],
+    parts: Annotated[str, typer.Option(help="Which to run.")] = _PARTS,
+    clips_in: Annotated[Path | None, typer.Option(help="Keep the generated clips here, for the next run.")] = None,
+) -> None:
+    """Time livefaces, with sface and the default attributes, beside YuNet + SFace on every frame."""
+    silence_native_libraries()
+    os.environ["LIVEFACES_MODEL_DIR"] = str(models.absolute())
+    with TemporaryDirectory() as temporary:
+        work = Path(temporary)
+        clips = make_clips(data / "video", (clips_in or work).absolute())
+        homes = {name: frames.enrolled(clip, work) for name, clip in clips.items()}
+        one, hd = "640x480, one signer", "1280x720, three faces"
+        tables = {
+            "peer": lambda: {name: frames.against_peer(clip, homes[name], models) for name, clip in clips.items()},
+            "frames": lambda: {name: frames.frame_by_frame(clip, homes[name]) for name, clip in clips.items()},
+            "live": lambda: {
+                one: frames.live(clips[one], homes[one]),
+                f"{hd}, recording": frames.live(clips[hd], homes[hd], work / "recording"),
+            },
+            "stages": lambda: frames.stages(clips[one], homes[one]),
+            "photos": lambda: {"640x480": commands.photos_against_peer(data, models, work)},
+            "gallery": lambda: commands.gallery_sizes(clips[one], work),
+            "commands": lambda: commands.commands(data, clips[one], work),
+            "hour": lambda: {"640x480": commands.an_hour(clips[one], clips["640x480, empty"], work)},
+        }
+        for part in parts.split(","):
+            show_table(part, tables[part](), as_shares=False)
+
+
+typer.run(main)

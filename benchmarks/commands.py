@@ -1,0 +1,146 @@
+"""Speed of whole commands, at a usual size and at ten times it."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import livefaces
+from benchmarks.clips import Clip
+from benchmarks.frames import Row, enrolled, named, timed
+from benchmarks.peer import Peer, default_threads
+from livefaces.identity.roster import Roster
+from livefaces.sources.photos import photos_by_folder, photos_in
+from livefaces.storage.gallery import Capture
+from livefaces.subspaces.reconstruction import unit_length
+
+
+def command(home: Path, *arguments: object) -> Row:
+    environment = os.environ | {"LIVEFACES_HOME": str(home), "LIVEFACES_MODEL": "sface"}
+    program = [sys.executable, "-m", "livefaces", *map(str, arguments)]
+    start = time.perf_counter()
+    process = subprocess.Popen(program, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    assert process.stdout is not None
+    process.stdout.readline()
+    first_s, peak_mb = time.perf_counter() - start, 0.0
+    for _ in process.stdout:  # getrusage would also count this large process, from before the exec
+        peak_mb = max(peak_mb, memory_mb(process.pid, "VmHWM")) if "run" in arguments else 0
+    if process.wait() > 1:
+        raise RuntimeError(f"{program} failed")
+    row = {"seconds": time.perf_counter() - start}
+    return row | {"first_result_s": first_s, "peak_mb": peak_mb} if peak_mb else row
+
+
+def memory_mb(pid: int, field: str) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith(field)), 0.0)
+
+
+def _linked(folder: Path, paths: dict[str, Path]) -> Path:
+    for name, path in paths.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / name)
+    return folder
+
+
+def _crowded(settings: livefaces.Settings, count: int, work: Path) -> livefaces.Settings:
+    """The gallery with more people: real captures, and templates turned at random so that they match nobody."""
+    crowded = replace(settings, home=Path(shutil.copytree(settings.home, work / f"crowd-{count}")))
+    roster, rng = Roster(crowded), np.random.default_rng(0)
+    ids, _, real = roster.templates()
+    capture, templates = roster.gallery.capture(ids[0]), np.repeat(real[:1], count - len(ids))
+    assert capture is not None
+    templates["vector"] = templates["pair"] = unit_length(rng.normal(size=templates["pair"].shape))
+    entries = [(Capture(f"person {n}", capture.png, capture.landmarks), t.tobytes()) for n, t in enumerate(templates)]
+    roster.gallery.add(entries, roster.kind)
+    return crowded
+
+
+def photos_against_peer(data: Path, models: Path, work: Path) -> Row:
+    """NUAA's photos are 640x480, from a webcam."""
+    people = [np.asarray(cv2.imread(str(paths[0]))) for paths in photos_by_folder(data / "nuaa").values()]
+    settings, paths = enrolled(Clip(data, tuple(people)), work), photos_in(data / "nuaa")
+    with default_threads():
+        peer = Peer(models, people)
+        theirs = timed(lambda: (peer.named(np.asarray(cv2.imread(str(path)))) for path in paths))
+    ours = timed(lambda: map(named, livefaces.identify(data / "nuaa", settings)))
+    return {
+        "peer_ms": theirs.wall_ms,
+        "peer_named_%": 100 * theirs.mean,
+        "ours_ms": ours.wall_ms,
+        "ours_named_%": 100 * ours.mean,
+        "times_faster": theirs.wall_ms / ours.wall_ms,
+    }
+
+
+def gallery_sizes(clip: Clip, work: Path) -> dict[str, Row]:
+    rows, settings = {}, enrolled(clip, work)
+    for count in (10, 1000, 10_000):
+        crowded = _crowded(settings, count, work)
+        row = command(crowded.home, "run", "--source", clip.path, "--no-window", "--jsonl", "-")
+        rows[f"{count} enrolled"] = {
+            "frame_ms": 1000
+            * (row.pop("seconds") - row["first_result_s"])
+            / (len(list(livefaces.run(clip.path, crowded))) - 1),
+            **row,
+            "list_s": command(crowded.home, "gallery", "list")["seconds"],
+            "export_s": command(crowded.home, "gallery", "export", work / "all.zip", "--overwrite")["seconds"],
+            "remove_s": command(crowded.home, "gallery", "remove", "person 1", "--yes")["seconds"],
+        }
+    return rows
+
+
+def commands(data: Path, clip: Clip, work: Path) -> dict[str, Row]:
+    home, photo = work / "home", photos_in(data / "nuaa")[0]
+    lfw = {name: paths for name, paths in photos_by_folder(data / "lfw").items() if len(paths) > 1}
+    rows = {"--help": command(home, "--help"), "verify": command(home, "verify", photo, photo)}
+    settings = livefaces.Settings("sface", home=work / "api")
+    once = timed(lambda: (bool(livefaces.enroll("Ada", photo, settings, replace=True)) for _ in range(3)))
+    rows["enroll(), once started"] = {"seconds": once.wall_ms / 1000}
+    rows["verify(), once started"] = {
+        "seconds": timed(lambda: [livefaces.verify(photo, photo, settings).same]).wall_ms / 1000
+    }
+    for count in (40, 400):
+        some, home = dict(list(lfw.items())[:count]), work / f"home-{count}"
+        first = _linked(work / f"first-{count}", {f"{name}.webp": paths[0] for name, paths in some.items()})
+        pairs = _linked(work / f"pairs-{count}", {f"{n}/{p.name}": p for n, paths in some.items() for p in paths[:2]})
+        labelled = {f"{'ab'[i % 2]}/{path.name}": path for i, path in enumerate(photos_in(data / "lfw")[: 5 * count])}
+        frames, looped = 15 * count, work / f"looped-{count}.mp4"
+        looping = ["-stream_loop", "-1", "-i", str(clip.path), "-frames:v", str(frames), "-c", "copy", str(looped)]
+        subprocess.run(["ffmpeg", "-v", "error", *looping], check=True)
+        recording, export = work / f"recording-{count}", work / f"export-{count}.zip"
+        rows |= {
+            f"enroll, {count} people": command(home, "enroll", "--from", first),
+            f"identify, {2 * count} photos": command(home, "identify", pairs),
+            f"calibrate, {count} people": command(home, "calibrate"),
+            f"gallery export, {count} people": command(home, "gallery", "export", export),
+            f"gallery import, {count} people": command(work / f"import-{count}", "gallery", "import", export),
+            f"run --record, {frames} frames": command(
+                home, "run", "--source", looped, "--no-window", "--record", recording
+            ),
+            f"replay, {frames} frames": command(home, "replay", recording, "--no-window"),
+            f"replay --check, {frames} frames": command(home, "replay", recording, "--check"),
+            f"teach, {5 * count} photos": command(home, "teach", "x", "--from", _linked(work / f"x-{count}", labelled)),
+            f"evaluate people, {count} people": command(home, "evaluate", "people", pairs),
+        }
+    return dict(sorted(rows.items(), key=lambda row: row[0].split(",")[0]))
+
+
+def an_hour(clip: Clip, other: Clip, work: Path) -> Row:
+    """A person and an empty room in turn, so that tracks begin and end all the time."""
+    looped, listing = work / "hour.mp4", work / "hour.txt"
+    listing.write_text(f"file '{clip.path}'\noutpoint 3\nfile '{other.path}'\noutpoint 2\n" * 730)
+    joining = ["-f", "concat", "-safe", "0", "-i", str(listing), "-t", "3600", "-c", "copy", str(looped)]
+    subprocess.run(["ffmpeg", "-v", "error", *joining], check=True)
+    environment = os.environ | {"LIVEFACES_HOME": str(enrolled(clip, work).home), "LIVEFACES_MODEL": "sface"}
+    program = [sys.executable, "-m", "livefaces", "run", "--source", str(looped), "--no-window", "--jsonl", "-"]
+    with subprocess.Popen(program, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout is not None
+        sizes = [memory_mb(process.pid, "VmRSS") for index, _ in enumerate(process.stdout) if index % 1800 == 900]
+    return {"minutes": len(sizes), "first_minute_mb": sizes[0], "last_minute_mb": sizes[-1], "most_mb": max(sizes)}

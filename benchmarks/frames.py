@@ -1,0 +1,172 @@
+"""Speed on video, through the Python API, beside the peer and the floor."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, repeat, takewhile
+from pathlib import Path
+from tempfile import mkdtemp
+
+import cv2
+import numpy as np
+
+import livefaces
+from benchmarks.clips import Clip
+from benchmarks.peer import Peer, default_threads
+from livefaces.attributes.reading import Readings
+from livefaces.identity.roster import Roster
+from livefaces.outputs.overlay import Extras, Overlay
+from livefaces.recording import as_recorded
+from livefaces.running import Run
+from livefaces.sources.live import LiveSource
+from livefaces.sources.video import VideoFile
+from livefaces.vision.finder import find_faces, whole_view
+from livefaces.vision.likeness import thumbnail
+from livefaces.vision.mediapipe_models import detect, find_landmarks
+
+Row = dict[str, float]
+_PEER_FRAMES = 150
+
+
+@dataclass(frozen=True)
+class Timing:
+    wall_ms: float
+    cpu_ms: float
+    mean: float
+    """Of what the loop yielded."""
+
+
+def timed(make_steps: Callable[[], Iterable[float]], repeats: int = 3) -> Timing:
+    """For each step, from the run of median wall time."""
+    timings = []
+    for _ in range(repeats):
+        wall, cpu = time.perf_counter(), time.process_time()
+        values = list(make_steps())
+        spent = np.array([time.perf_counter() - wall, time.process_time() - cpu]) * 1000 / len(values)
+        timings.append(Timing(spent[0], spent[1], float(np.mean(values))))
+    return sorted(timings, key=lambda timing: timing.wall_ms)[repeats // 2]
+
+
+def enrolled(clip: Clip, work: Path) -> livefaces.Settings:
+    settings = livefaces.Settings("sface", home=Path(mkdtemp(dir=work)))
+    for number, picture in enumerate(clip.people):
+        livefaces.enroll(str(number), picture, settings)
+    return settings
+
+
+def named(result: livefaces.FrameResult) -> int:
+    return sum(face.name is not None for face in result.faces)
+
+
+def pictures(path: Path, count: int | None = None) -> Iterator[np.ndarray]:
+    """Decoded as a user of OpenCV would."""
+    capture = cv2.VideoCapture(str(path))
+    return islice(takewhile(lambda picture: picture is not None, (capture.read()[1] for _ in repeat(None))), count)
+
+
+def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
+    with default_threads():
+        peer = Peer(models, clip.people)
+        theirs = timed(lambda: map(peer.named, pictures(clip.path, _PEER_FRAMES)))
+    pipeline = livefaces.load_pipeline(settings)
+    every_frame = timed(lambda: (named(pipeline.identify(p)) for p in pictures(clip.path, _PEER_FRAMES // 3)), 1)
+    ours = timed(lambda: map(named, livefaces.run(clip.path, settings)))
+    regions = [face.region for face in find_faces(next(pictures(clip.path)))]
+    floor = timed(
+        lambda: (len([find_landmarks(f.image_bgr, r) for r in regions]) for f in VideoFile.open(clip.path)), 1
+    )
+    people = max(1, len(clip.people))
+    return {
+        "peer_ms": theirs.wall_ms,
+        "peer_cpu": theirs.cpu_ms,
+        "peer_named_%": 100 * theirs.mean / people,
+        "ours_ms": ours.wall_ms,
+        "ours_cpu": ours.cpu_ms,
+        "ours_named_%": 100 * ours.mean / people,
+        "floor_ms": floor.wall_ms,
+        "every_frame_ms": every_frame.wall_ms,
+        "times_faster": theirs.wall_ms / ours.wall_ms,
+        "times_less_cpu": theirs.cpu_ms / ours.cpu_ms,
+    }
+
+
+def frame_by_frame(clip: Clip, settings: livefaces.Settings) -> Row:
+    """One frame at a time, as a camera gives them, without decoding."""
+    pipeline, overlay = livefaces.load_pipeline(settings), Overlay(mirrored=True)
+    analysing, drawing, all_named_s = [], [], np.nan
+    for frame in VideoFile.open(clip.path):
+        start = time.perf_counter()
+        result = pipeline.process(frame)
+        middle = time.perf_counter()
+        overlay.draw(frame.image_bgr, result.faces, Extras(f"{frame.index // 15} fps"))
+        analysing.append(1000 * (middle - start))
+        drawing.append(1000 * (time.perf_counter() - middle))
+        if clip.people and named(result) == len(clip.people):
+            all_named_s = np.fmin(all_named_s, frame.time_s)
+    return {
+        "mean_ms": float(np.mean(analysing)),
+        "99%_ms": float(np.quantile(analysing, 0.99)),
+        "overlay_ms": float(np.mean(drawing)),
+        "all_named_after_s": float(all_named_s),
+    }
+
+
+class _PacedCapture:
+    """Decoded frames at 30 a second, in place of a camera."""
+
+    def __init__(self, path: Path) -> None:
+        self._pictures, self._due = iter(list(pictures(path, 400))), time.monotonic()
+
+    def read(self) -> tuple[bool, np.ndarray | None]:
+        self._due += 1 / 30
+        time.sleep(max(0, self._due - time.monotonic()))
+        return True, next(self._pictures, None)
+
+    def get(self, _: int) -> float:
+        return 30
+
+    def release(self) -> None:
+        pass
+
+
+def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -> Row:
+    capture: cv2.VideoCapture = _PacedCapture(clip.path)  # type: ignore[assignment]
+    with closing(Run(Roster(settings))) as run, closing(LiveSource(capture, lambda: capture, "paced", False)) as source:
+        if record:
+            run.start_recording(source, record, overwrite=True)
+        delays, last = [], 0
+        for analysis in filter(None, run.analyses(source)):
+            delays.append(1000 * (time.monotonic() - source.started_at - analysis.frame.time_s))
+            if (last := analysis.frame.index) >= 390:
+                break
+    return {
+        "median_ms": float(np.median(delays)),
+        "99%_ms": float(np.quantile(delays, 0.99)),
+        "frames_kept_%": 100 * len(delays) / (last + 1),
+    }
+
+
+def stages(clip: Clip, settings: livefaces.Settings) -> dict[str, Row]:
+    pipeline, frame = livefaces.load_pipeline(settings), next(iter(VideoFile.open(clip.path)))
+    image, (face,) = frame.image_bgr, find_faces(frame.image_bgr)
+    probe, builtin = pipeline.model.probe(face), livefaces.load_pipeline(replace(settings, model="builtin")).model
+    calls: dict[str, Callable[[], object]] = {
+        "detector, one view": lambda: detect(image, whole_view(image)),
+        "landmarks, one face": lambda: find_landmarks(image, face.region),
+        "thumbnail": lambda: thumbnail(face),
+        "default attributes": lambda: Readings(pipeline.attributes).read(replace(face), 0),
+        "sface features and quality": lambda: pipeline.model.probe(face),
+        "builtin features and quality": lambda: builtin.probe(face),
+        "matching": lambda: pipeline.matcher.check(probe),
+        "JPEG for a recording": lambda: as_recorded(frame),
+    }
+
+    def repeated(call: Callable[[], object]) -> Iterator[float]:
+        return (call() is None for _ in range(50))
+
+    decoding = timed(lambda: (1 for _ in VideoFile.open(clip.path)))
+    return {"decoding": {"ms": decoding.wall_ms}} | {
+        n: {"ms": timed(partial(repeated, c)).wall_ms} for n, c in calls.items()
+    }

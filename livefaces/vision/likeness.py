@@ -1,0 +1,40 @@
+"""Comparing a face with itself a moment earlier, on thumbnails, for a hundredth of the cost of recognition.
+
+In samples of YMU, NUAA, Pointing'04 and Yale, no two people correlate by more than 0.84 as a whole, or by more
+than 0.87 around the eyes. One person in consecutive frames is nearly always above 0.9.
+"""
+
+import cv2
+import numpy as np
+
+from livefaces.vision.face import Face
+
+_EYES = np.s_[:12]
+
+
+def thumbnail(face: Face) -> np.ndarray:
+    """24x24 grey of the inner face."""
+    matrix = face.alignment * 1.125
+    matrix[:, 2] -= (12, 17)
+    sampled = cv2.warpAffine(face.image_bgr, matrix, (48, 48), borderMode=cv2.BORDER_REPLICATE)
+    return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (24, 24), interpolation=cv2.INTER_AREA)
+
+
+def is_still(now: np.ndarray, before: np.ndarray) -> bool:
+    """The difference is no more than noise, also for a face so dim that all its features are faint."""
+    return cv2.mean(cv2.absdiff(now, before))[0] < min(2.5, 0.12 * cv2.meanStdDev(before)[1].item())
+
+
+def has_changed(now: np.ndarray, before: np.ndarray) -> bool:
+    return _correlation(now, before) < 0.7
+
+
+def may_be_another(now: np.ndarray, before: np.ndarray) -> bool:
+    """The eyes alone can vouch for a face whose mouth a hand or a cup has just covered."""
+    return _correlation(now, before) < 0.85 and _correlation(now[_EYES], before[_EYES]) < 0.88
+
+
+def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+    """Of detail only: all faces share their broad shading."""
+    first, second = (cv2.subtract(x, cv2.blur(x, (5, 5)), dtype=cv2.CV_32F) for x in (a, b))
+    return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))

@@ -1,0 +1,139 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from faces import COLLINS, SHARED, two_people, write_clip
+from hypothesis import settings as hypothesis_settings
+
+import livefaces
+from livefaces.cli.main import exit_status
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis_settings.load_profile("seeded")
+
+COMMAND = [sys.executable, "-m", "livefaces"]
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the research data")
+
+
+def needs_program(*names):
+    return pytest.mark.skipif(not all(map(shutil.which, names)), reason=f"needs {' and '.join(names)}")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's gallery, display or hub."""
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "LIVEFACES_MODEL_DIR"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("LIVEFACES_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LIVEFACES_MODEL", "builtin")
+    monkeypatch.setenv("HF_ENDPOINT", "no-hub")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def sface(monkeypatch):
+    if not SHARED.is_dir():
+        pytest.skip("needs the test copy of SFace")
+    monkeypatch.setenv("LIVEFACES_MODEL_DIR", str(SHARED / "models/test-copies"))
+    monkeypatch.setenv("LIVEFACES_MODEL", "sface")
+
+
+@pytest.fixture
+def collins(home):
+    livefaces.enroll("Collins", COLLINS)
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return write_clip(tmp_path_factory.mktemp("clip") / "clip.avi", two_people())
+
+
+@pytest.fixture(scope="session")
+def long_clip(tmp_path_factory):
+    there = two_people()
+    return write_clip(tmp_path_factory.mktemp("clip") / "long.avi", (there + there[::-1]) * 30)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    def refused(self, cause):
+        """An error is exit status 2 and a line or two that name the cause."""
+        assert self.status == 2, self
+        assert cause in self.err, self.err
+        assert "Traceback" not in self.err and "This is a bug" not in self.err, self.err
+        return True
+
+
+@pytest.fixture
+def cli(capsys):
+    """The command, in this process: starting Python anew for each would take most of the suite's time."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = exit_status([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    yield call
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture
+def start():
+    """Starts a program, by default livefaces, and kills it when the test ends."""
+    started = []
+
+    def call(*arguments, program=COMMAND, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL} | options
+        started.append(subprocess.Popen([*program, *map(str, arguments)], text=True, **options))
+        return started[-1]
+
+    yield call
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=120)
+    return Outcome(process.returncode, out, err)
+
+
+def wait_for(condition, what="the condition"):
+    """The limit only keeps a broken test from hanging; nothing is timed."""
+    give_up_at = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < give_up_at, f"gave up waiting for {what}"
+        time.sleep(0.03)
+    return value
+
+
+def results_in(path):
+    """The whole lines of a JSON Lines file that may still be growing."""
+    text = Path(path).read_text() if Path(path).exists() else ""
+    return [json.loads(line) for line in text.split("\n")[:-1]]
+
+
+def names_in(result):
+    return [face["name"] for face in result["faces"]]
+
+
+def is_private(path):
+    return os.name != "posix" or not Path(path).stat().st_mode & 0o077

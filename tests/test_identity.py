@@ -1,0 +1,167 @@
+"""Enrolment, the promise about strangers, and site calibration."""
+
+import cv2
+import numpy as np
+import pytest
+from conftest import names_in
+from faces import COLLINS, HOPPER, face_of, orl, save, scene, two_people, write_clip
+from hypothesis import given
+from hypothesis import strategies as st
+
+import livefaces
+from livefaces import Gallery, LivefacesError, Settings
+from livefaces.identity.calibration import Calibration, Tail, shipped_calibration
+from livefaces.identity.roster import Roster
+from livefaces.vision.makeup import made_up
+
+CLEAR = scene((COLLINS, 320, 240, 120))
+
+
+@given(st.sampled_from(["pixels", "builtin", "sface"]), st.floats(1e-6, 0.2), st.integers(10, 10**5))
+def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_promise(model, rate, size):
+    threshold = shipped_calibration(model).threshold
+    assert threshold(rate, 1) == threshold(rate, 10) <= threshold(rate, size)
+    assert threshold(rate, size) < threshold(rate, 2 * size) == pytest.approx(threshold(rate / 2, size))
+
+
+@pytest.mark.parametrize("size", [10, 200])
+def test_the_promise_holds_for_the_hardest_population(size):
+    """Strangers whose scores are exactly as calibrated are named at the promised rate."""
+    calibration = Calibration({"easy": Tail(0.2, 0.05), "hard": Tail(0.1 + 3.0902 * 0.12, 0.12)})
+    best = np.tanh(np.random.default_rng(0).normal(0.1, 0.12, (40_000, size)).max(axis=1))
+    assert (best >= calibration.threshold(0.01, size)).mean() == pytest.approx(0.01, abs=0.002)
+
+
+def test_the_matcher_uses_the_threshold_of_its_size_and_picks_the_right_person_among_many():
+    for person in range(1, 13):
+        livefaces.enroll(f"s{person}", orl(person), force=True)
+    pipeline = livefaces.load_pipeline()
+    assert pipeline.matcher.threshold == shipped_calibration("builtin").threshold(0.01, 12) > 0.65
+    found = [pipeline.identify(orl(person, 2)).faces[0].name for person in range(1, 41)]
+    assert all(name in (None, f"s{person}") for person, name in enumerate(found, start=1))
+    assert sum(map(bool, found)) >= 6
+
+
+def test_cca_is_a_real_part_of_the_score(collins):
+    roster = Roster(Settings())
+    matcher, probe = roster.matcher(), roster.model.probe(made_up(face_of(COLLINS), np.random.default_rng(0)))
+    plain, in_cca = matcher.verifier.cosines(matcher.templates, probe)
+    verifier = type(matcher.verifier)(**vars(matcher.verifier) | {"weights": matcher.verifier.weights[:, :2]})
+    assert plain != in_cca
+    assert abs(verifier.score(matcher.templates, probe) - matcher.verifier.score(matcher.templates, probe)) > 0.02
+
+
+def test_a_nuisance_raises_the_threshold_only_when_both_faces_share_it():
+    blurred = cv2.GaussianBlur(CLEAR, (0, 0), 4)
+    clear, one, both = (
+        livefaces.verify(*pair).threshold for pair in ((CLEAR, CLEAR), (CLEAR, blurred), (blurred,) * 2)
+    )
+    assert clear == pytest.approx(one, abs=0.002)
+    assert both > clear + 0.05 < livefaces.verify(HOPPER, HOPPER).threshold
+
+
+@pytest.mark.parametrize(
+    ("picture", "cause"),
+    [
+        (scene(), "No face"),
+        (scene((COLLINS, 160, 240, 100), (HOPPER, 480, 240, 90)), "2 faces of similar size"),
+        (scene((HOPPER, 60, 60, 24), size_wh=(120, 120)), r"\d\d px wide"),
+        (CLEAR // 16, r"Too dark: brightness \d+ of 255"),
+    ],
+)
+def test_an_unusable_capture_is_refused_with_its_cause(picture, cause):
+    with pytest.raises(LivefacesError, match=cause):
+        livefaces.enroll("Ada", picture)
+    assert Gallery().people() == []
+
+
+def test_a_poor_or_made_up_capture_is_taken_with_a_warning():
+    assert livefaces.enroll("Ada", scene((HOPPER, 320, 240, 120))).warnings == ()
+    assert "Blurred" in livefaces.enroll("Bo", cv2.GaussianBlur(CLEAR, (0, 0), 4)).warnings[0]
+    painted = made_up(made_up(face_of(COLLINS), rng := np.random.default_rng(0)), rng).image_bgr
+    assert "made up" in " ".join(livefaces.enroll("Bo", painted).warnings)
+
+
+def test_bystanders_are_ignored_and_one_of_two_can_be_picked():
+    livefaces.enroll("Collins", scene((HOPPER, 90, 100, 50), (COLLINS, 400, 240, 130)))
+    livefaces.enroll("Hopper", two_people(1)[0], face=2)
+    assert [face.name for face in livefaces.load_pipeline().identify(two_people(1)[0]).faces] == ["Collins", "Hopper"]
+    with pytest.raises(LivefacesError, match="no face 3"):
+        livefaces.enroll("Cy", two_people(1)[0], face=3)
+
+
+def test_the_best_frame_of_a_video_is_taken_and_a_video_of_two_is_refused(tmp_path, clip):
+    pictures = [cv2.GaussianBlur(CLEAR, (0, 0), 4)] * 9
+    assert livefaces.enroll("Ada", write_clip(tmp_path / "a.avi", [*pictures, CLEAR, *pictures])).warnings == ()
+    with pytest.raises(LivefacesError, match="--face"):
+        livefaces.enroll("Bo", clip)
+
+
+def test_captures_add_up_or_are_replaced_and_a_known_face_is_refused_another_name(cli, collins, tmp_path):
+    assert "capture 2" in cli("enroll", "Collins", "--from", save(tmp_path / "c.png", CLEAR)).err
+    assert cli("enroll", "Twin", "--from", COLLINS).refused('already matches "Collins"')
+    assert "does not look like" in cli("enroll", "Collins", "--from", HOPPER).err
+    assert cli("enroll", "Collins", "--from", HOPPER, "--replace").status == 0
+    assert cli("enroll", "Twin", "--from", HOPPER, "--force").status == 0
+    assert [(person.name, person.captures) for person in Gallery().people()] == [("Collins", 1), ("Twin", 1)]
+    assert names_in(cli("identify", COLLINS, "--jsonl", "-").lines[0]) == [None]
+
+
+def test_a_folder_is_enrolled_past_bad_photos_and_stray_files(cli, tmp_path):
+    folder = tmp_path / "people"
+    for path, picture in {
+        "Ada.jpg": CLEAR,
+        "Bo/1.png": orl(1),
+        "Bo/2.png": orl(1, 3),
+        "Copy.png": CLEAR,
+        "Wall.png": scene(),
+    }.items():
+        save(folder / path, picture)
+    for stray in (".DS_Store", "._Ada.jpg", "Bo/Thumbs.db", "notes.txt", "Cut.jpg"):
+        (folder / stray).write_bytes(b"\xff\xd8\xff")
+    for _ in range(2):
+        outcome = cli("enroll", "--from", folder, "--replace")
+        assert outcome.status == 0
+        assert [line.split(":")[0].rsplit("/")[-1] for line in outcome.err.splitlines() if "Skipped" in line] == [
+            "Copy.png",
+            "Cut.jpg",
+            "Wall.png",
+        ]
+        assert [(person.name, person.captures) for person in Gallery().people()] == [("Ada", 1), ("Bo", 2)]
+
+
+def test_changing_the_model_rebuilds_templates_once(cli, collins):
+    first, second = (cli("identify", COLLINS, "--model", "pixels", "--jsonl", "-") for _ in range(2))
+    assert "Building pixels templates" in first.err and "Building" not in second.err
+    assert (names_in(first.lines[0]), first.lines[0]["model"]) == (["Collins"], "pixels")
+
+
+def test_verify_answers_by_exit_status(cli, tmp_path):
+    assert cli("verify", COLLINS, save(tmp_path / "c.jpg", CLEAR)).status == 0
+    assert cli("verify", COLLINS, HOPPER).status == 1
+    assert cli("verify", COLLINS, save(tmp_path / "wall.jpg", scene())).refused("second photo: No face")
+
+
+@pytest.mark.parametrize("rate", ["0", "-1", "5", "nan"])
+def test_an_impossible_promise_is_refused(cli, rate):
+    assert cli("identify", COLLINS, "--max-false-accept", rate).refused("0.01 is 1 in 100")
+
+
+def test_calibrate_tightens_for_a_look_alike_and_never_loosens(cli, collins, home, tmp_path):
+    save(tmp_path / "easy/a.png", orl(3))
+    assert "stays" in cli("calibrate", tmp_path / "easy").out
+    assert (home / "calibration-builtin.png").stat().st_size > 5000
+    twin = save(tmp_path / "hard/twin.png", made_up(face_of(COLLINS), np.random.default_rng(5)).image_bgr)
+    outcome = cli("calibrate", twin.parent)
+    assert "twin.png resembles Collins" in outcome.out and "Tightened" in outcome.out
+    assert "stays" in cli("calibrate", tmp_path / "easy").out
+    assert [names_in(line) for line in cli("identify", twin, COLLINS, "--jsonl", "-").lines] == [[None], ["Collins"]]
+    assert cli("calibrate", "--reset").status == 0
+    assert names_in(cli("identify", twin, "--jsonl", "-").lines[0]) == ["Collins"]
+
+
+def test_calibrate_finds_look_alikes_within_the_gallery(cli):
+    assert cli("calibrate").refused("two people")
+    for name, picture in zip("ABC", (COLLINS, CLEAR, HOPPER), strict=True):
+        livefaces.enroll(name, picture, force=True)
+    assert "A resembles B" in (out := cli("calibrate").out) and "C resembles" not in out

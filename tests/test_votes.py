@@ -1,0 +1,57 @@
+"""Names along a track, on made-up checks."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from livefaces.identity.votes import Check, Votes
+
+STEPS = {
+    "A": Check("Ada", 0.8, 0.3),
+    "a": Check("Ada", 0.51, 0.01),
+    "B": Check("Bo", 0.8, 0.3),
+    "~": Check("Ada", 0.45, -0.05),
+    "-": Check("Ada", 0.1, -0.4),
+}
+
+
+def shown(steps):
+    """A, a and B accept a face; ~ is a near miss and - a clear one; ! interrupts. ? is checking and . unknown."""
+    votes, seen = Votes(), ""
+    for time_s, step in enumerate(steps):
+        votes.interrupt() if step == "!" else votes.add(STEPS[step], time_s)
+        seen += votes.name[0] if votes.name else "?" if votes.status == "checking" else "."
+    return seen
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        pytest.param("AAA", "?AA", id="two clear checks name"),
+        pytest.param("aaa", "??A", id="narrow ones take three"),
+        pytest.param("--", "?.", id="two misses are unknown"),
+        pytest.param("----AAAAA", "?....???A", id="unknown votes count, but can be undone"),
+        pytest.param("AAA~~A", "?AAAAA", id="a near miss does not flicker"),
+        pytest.param("AAA~~~~~~~~", "?AAAAAAAAA?", id="near misses do not keep a name for good"),
+        pytest.param("AAA-", "?AA?", id="a clear miss drops the name at once"),
+        pytest.param("AAA!A", "?AA?A", id="an interruption withholds it until confirmed"),
+        pytest.param("AAA!~", "?AA??", id="and then a near miss is not enough"),
+        pytest.param("AAABB", "?AA?B", id="another person starts from nothing"),
+        pytest.param("----!AA", "?....?A", id="a newcomer does not inherit a stranger's votes"),
+    ],
+)
+def test_what_is_shown(steps, expected):
+    assert shown(steps) == expected
+
+
+@given(st.lists(st.sampled_from(["-", "~", "!-", "A-", "a~", "!A-", "!A~"]), max_size=200))
+def test_single_lucky_frames_name_nobody_however_long_a_stranger_stays(pieces):
+    assert "A" not in shown("".join(pieces))
+
+
+def test_checking_never_stops():
+    for steps in ("AAAA", "-" * 100):
+        votes = Votes()
+        for step in steps:
+            votes.add(STEPS[step], 0)
+        assert 0 < votes.wait_s(changed=True, crowded=False) < votes.wait_s(changed=False, crowded=False) <= 1
