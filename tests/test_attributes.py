@@ -57,7 +57,9 @@ def test_left_is_the_pictures_left():
     for angle, label in ((0.6, "left"), (-0.6, "right")):
         points = centred @ cv2.Rodrigues(np.array([0, angle, 0]))[0].T
         assert (points[4, 0] < 0) == (label == "left")  # the nose points that way
-        assert pose.best_labels(reading.CUES["landmarks"](type(face)(face.image_bgr, points + 200))) == [label]
+        assert pose.best_labels(
+            reading.CUES[pose.cue](type(face)(face.image_bgr, points + face.landmarks.mean(axis=0)))
+        ) == [label]
 
 
 def test_the_estimate_is_not_fooled_by_neighbouring_frames():

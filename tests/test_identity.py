@@ -77,7 +77,7 @@ def test_an_unusable_capture_is_refused_with_its_cause(picture, cause):
 
 def test_a_poor_or_made_up_capture_is_taken_with_a_warning():
     assert livefaces.enroll("Ada", scene((HOPPER, 320, 240, 120))).warnings == ()
-    assert "Blurred" in livefaces.enroll("Bo", cv2.GaussianBlur(CLEAR, (0, 0), 4)).warnings[0]
+    assert "Blurred" in livefaces.enroll("Bo", cv2.GaussianBlur(CLEAR, (0, 0), 5.5)).warnings[0]
     painted = made_up(made_up(face_of(COLLINS), rng := np.random.default_rng(0)), rng).image_bgr
     assert "made up" in " ".join(livefaces.enroll("Bo", painted).warnings)
 
@@ -91,7 +91,7 @@ def test_bystanders_are_ignored_and_one_of_two_can_be_picked():
 
 
 def test_the_best_frame_of_a_video_is_taken_and_a_video_of_two_is_refused(tmp_path, clip):
-    pictures = [cv2.GaussianBlur(CLEAR, (0, 0), 4)] * 9
+    pictures = [cv2.GaussianBlur(CLEAR, (0, 0), 5.5)] * 9
     assert livefaces.enroll("Ada", write_clip(tmp_path / "a.avi", [*pictures, CLEAR, *pictures])).warnings == ()
     with pytest.raises(LivefacesError, match="--face"):
         livefaces.enroll("Bo", clip)

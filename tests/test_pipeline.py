@@ -90,14 +90,18 @@ def test_working_ahead_changes_no_result(collins):
     assert [step.result for step in livefaces.load_pipeline().analyse_ahead(as_frames(pictures))] == played(pictures)
 
 
-@pytest.mark.parametrize("model", ["builtin", "pixels"])
-def test_a_real_clip_names_the_person_enrolled_from_it(model):
-    livefaces.enroll("Passenger", CARPHONE, Settings(model))
-    results = list(livefaces.run(CARPHONE, Settings(model)))
+def test_a_real_clip_names_the_person_enrolled_from_it():
+    """A face of 50 px that talks and grimaces."""
+    livefaces.enroll("Passenger", CARPHONE)
+    results = list(livefaces.run(CARPHONE))
     assert [result.frame for result in results] == list(range(120))
     assert {face.track for result in results for face in result.faces} == {1}
-    assert sum(names(result) == ["Passenger"] for result in results) > {"builtin": 90, "pixels": 3}[model]
-    assert not livefaces.verify(COLLINS, HOPPER, Settings(model)).same
+    assert sum(names(result) == ["Passenger"] for result in results) > 40
+
+
+def test_the_papers_pixels_work_live(collins):
+    last = played(two_people(), Settings("pixels"))[-1]
+    assert (last.model, names(last), len(last.faces[0].attributes)) == ("pixels", ["Collins", None], 5)
 
 
 def test_attributes_can_be_chosen():

@@ -49,7 +49,7 @@ def test_the_papers_crops_are_masked_equalised_and_follow_the_irises():
     assert not small[~crops.FASS_MASK].any()
     assert np.median(small[crops.FASS_MASK]) == pytest.approx(128, abs=6)
     assert np.abs(face.irises - face.five_points[:2]).max() < 0.05 * face.width
-    assert large[24:28, 17:21].mean() < 60 > large[24:28, 43:47].mean()
+    assert large[16:20, 14:18].mean() < 60 > large[16:20, 45:49].mean()
 
 
 def test_virtual_samples_differ_but_are_repeatable():

@@ -77,7 +77,8 @@ class Viewer:
             if key == BACKSPACE:
                 text = text[:-1]
             elif key and len(key) == 1:
-                text = (text + key)[:MAX_NAME_LENGTH]
+                # OpenCV's Qt window reports every letter in lower case.
+                text = (text + (key.upper() if text[-1:] in " -" else key))[:MAX_NAME_LENGTH]
         return None
 
     def close(self) -> None:

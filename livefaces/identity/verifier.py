@@ -34,7 +34,7 @@ _IMPAIRMENT_COST = 0.22
 """How far the threshold rises when both faces are barely usable for one cause, such as blur."""
 
 RECIPES = {
-    "pixels": Recipe(24, 2.0, centring=1.0, adaptation=0.0, strength_power=0.0),
+    "pixels": Recipe(24, 1.0, centring=1.0, adaptation=0.0, strength_power=0.0),
     "builtin": Recipe(128, 5.0, centring=1.4, adaptation=0.3, strength_power=0.5, cca_share=0.7, glasses_cost=0.09),
     "sface": Recipe(128, 5.0, centring=1.15, adaptation=0.3, strength_power=0.0),
 }

@@ -54,7 +54,9 @@ def _characters(font_path: str) -> frozenset[int]:
 def _font_path(text: str, bold: bool) -> str:
     """DejaVu Sans, which matplotlib ships, or else the installed font that has most of the characters."""
     wanted = set(map(ord, text))
-    usual = font_manager.findfont(font_manager.FontProperties("DejaVu Sans", weight="bold" if bold else "normal"))
+    usual = font_manager.findfont(
+        font_manager.FontProperties(family=["DejaVu Sans"], weight="bold" if bold else "normal")
+    )
     if wanted <= _characters(usual):
         return str(usual)
     installed = sorted(font_manager.findSystemFonts(), key=lambda path: ("Sans" not in path, path))

@@ -39,6 +39,13 @@ def display_problem() -> str | None:
     return None
 
 
+def _is_open() -> bool:
+    try:
+        return cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
+    except cv2.error:  # how Qt answers once its last window has gone
+        return False
+
+
 class Window:
     def __init__(self) -> None:
         self._shape: tuple[int, ...] | None = None
@@ -55,7 +62,7 @@ class Window:
     def key(self, wait_s: float = 0) -> str | None:
         """A character or one of the named keys, if one is pressed in that time."""
         code = cv2.waitKeyEx(max(1, round(1000 * wait_s)))
-        if self._shape is not None and cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) < 1:
+        if self._shape is not None and not _is_open():
             raise WindowClosed
         return _NAMED_KEYS.get(code) or (chr(code) if 0 < code < 256 and chr(code).isprintable() else None)
 

@@ -70,7 +70,10 @@ def _whiten(centred: np.ndarray, regularization: float) -> tuple[np.ndarray, np.
 
     Directions outside the samples' span correlate with nothing, so no features-by-features matrix is needed.
     """
-    scores, spread, axes = np.linalg.svd(centred, full_matrices=False)
-    kept = spread > spread[0] * max(centred.shape) * np.finfo(float).eps
-    scale = 1 / np.sqrt(spread[kept] ** 2 + regularization)
-    return scores[:, kept] * spread[kept] * scale, axes[kept].T * scale
+    # Through the smaller of the two scatter matrices, which is several times faster than an SVD of the samples.
+    wide = len(centred) < centred.shape[1]
+    scatter, vectors = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    kept = scatter > scatter[-1] * max(centred.shape) * np.finfo(float).eps
+    axes = centred.T @ (vectors[:, kept] / np.sqrt(scatter[kept])) if wide else vectors[:, kept]
+    whitening = axes / np.sqrt(scatter[kept] + regularization)
+    return centred @ whitening, whitening

@@ -11,7 +11,7 @@ SFACE_POINTS = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
 PACK_MARGIN = 8
-PAPER_EYES = np.array([[0.3, 0.4], [0.7, 0.4]])
+FASS_EYES, CCA_EYES = np.array([[0.3, 0.4], [0.7, 0.4]]), np.array([[0.26, 0.28], [0.74, 0.28]])
 """Where the irises are fixed in the papers' crops, as shares of the side."""
 
 FASS_MASK = cv2.ellipse(np.zeros((32, 32), np.uint8), ((15.5, 14.0), (32.0, 40.0), 0.0), (1,), -1).astype(bool)
@@ -38,10 +38,10 @@ def sface_crop(face: Face) -> np.ndarray:
     return warp(face.image_bgr, similarity(face.five_points, SFACE_POINTS), 112, replicate=False)
 
 
-def _eyes_fixed(face: Face, size: int) -> np.ndarray:
+def _eyes_fixed(face: Face, eyes: np.ndarray, size: int) -> np.ndarray:
     irises = with_irises(face).irises
     assert irises is not None
-    crop = warp(face.image_bgr, similarity(irises, PAPER_EYES * size - 0.5), size, replicate=True)
+    crop = warp(face.image_bgr, similarity(irises, eyes * size - 0.5), size, replicate=True)
     return cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
 
 
@@ -53,7 +53,7 @@ def _masked_and_equalised(grey: np.ndarray) -> np.ndarray:
 
 def fass_crop(face: Face) -> np.ndarray:
     """32x32 grey with the irises fixed, masked and equalised (Shan et al., section 4.1)."""
-    return _masked_and_equalised(_eyes_fixed(face, 32))
+    return _masked_and_equalised(_eyes_fixed(face, FASS_EYES, 32))
 
 
 def fass_attribute_crop(face: Face) -> np.ndarray:
@@ -64,7 +64,7 @@ def fass_attribute_crop(face: Face) -> np.ndarray:
 
 def cca_crop(face: Face) -> np.ndarray:
     """64x64 grey with the irises fixed (Hu et al., section 3.1), equalised."""
-    return cv2.equalizeHist(_eyes_fixed(face, 64))
+    return cv2.equalizeHist(_eyes_fixed(face, CCA_EYES, 64))
 
 
 def portrait(face: Face, max_width: float) -> Face:

@@ -1,7 +1,6 @@
 """Finding every face in one picture, whatever its size."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -10,7 +9,8 @@ from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.mediapipe_models import Detection, detect, find_landmarks
 
 SAME_FACE_OVERLAP = 0.5
-SURE_DETECTION = 0.6
+_SURE_DETECTION = 0.7
+_SMALL_PICTURE = 320
 MAX_FACES_IN_PHOTO = 200
 FINEST_VIEW = 720
 """A view finds faces down to a sixteenth of its side, so views are split until they are about this small."""
@@ -36,17 +36,18 @@ def tile_levels(image_bgr: np.ndarray) -> Iterator[list[Region]]:
             return np.array([length / 2])
         return np.linspace(side / 2, length - side / 2, int(np.ceil((length - side) / (0.85 * side))) + 1)
 
-    while side > 320:
+    while side > _SMALL_PICTURE:
         side *= 0.5625  # so that two tiles cover 16:9
         yield [Region((x, y), side) for y in centres(height) for x in centres(width)]
 
 
-def confirm(image_bgr: np.ndarray, detection: Detection) -> Face | None:
+def confirm(image_bgr: np.ndarray, detection: Detection, min_presence: float | None = None) -> Face | None:
     """Landmarks for a detection, unless the landmark model sees no face there."""
+    if min_presence is None:  # the less sure the detector, the surer the landmark model must be
+        min_presence = float(np.interp(detection.score, (0.55, 0.75), (8, -3)))
     rough = find_landmarks(image_bgr, detection.region, min_presence=-8)
     # The second pass is framed by the first one's landmarks, as it is when a face is being followed.
-    # A doubtful detection must be backed by a sure landmark model.
-    return rough and find_landmarks(image_bgr, rough.region, -3 if detection.score >= SURE_DETECTION else 2)
+    return rough and find_landmarks(image_bgr, rough.region, min_presence)
 
 
 def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
@@ -57,7 +58,7 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
     """All faces, from left to right."""
     side = float(max(image_bgr.shape[:2]))
     detections = detect(image_bgr, whole_view(image_bgr))
-    if side < 320 or not any(found.score >= SURE_DETECTION for found in detections):
+    if side < _SMALL_PICTURE or not any(found.score >= _SURE_DETECTION for found in detections):
         detections += detect(image_bgr, wide_view(image_bgr))
     for views in tile_levels(image_bgr):
         # Small faces come in groups: once some are near a view's limit, there may be smaller ones.
@@ -77,13 +78,13 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
 
 
 def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face]:
-    """A second look at a squarish picture without a clear face, in case it was cut out as one."""
+    """A lenient second look at a small, squarish picture without a clear face, in case it was cut out as one."""
     height, width = image_bgr.shape[:2]
-    if not 0.7 < width / height < 1.4 or min(height, width) < 16:
+    if not (0.7 < width / height < 1.4 and 16 <= width < _SMALL_PICTURE):
         return []
-    large = [replace(found, score=1) for found in detections if found.region.side > 0.6 * width]
-    whole = [Detection(np.array([0, 0, width, height]), whole_view(image_bgr, zoom), 0) for zoom in (1.5, 1.2, 1.9)]
-    return list(islice(filter(None, (confirm(image_bgr, guess) for guess in large + whole)), 1))
+    large = [(found, -3) for found in detections if found.region.side > 0.6 * width]
+    whole = [(Detection(np.zeros(4), whole_view(image_bgr, zoom), 0), 2) for zoom in (1.5, 1.2, 1.9)]
+    return list(islice(filter(None, (confirm(image_bgr, *guess) for guess in large + whole)), 1))
 
 
 def find_subject(image_bgr: np.ndarray) -> Face | None:

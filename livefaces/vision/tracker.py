@@ -72,7 +72,8 @@ class Tracker:
             for view in self._search.views(image_bgr, time_s, self._faces()):
                 for detection in sorted(detect(image_bgr, view), key=lambda found: -found.region.side):
                     if len(self._sightings) < MAX_FACES and is_new(detection.xyxy, self._faces()):
-                        self._admit(confirm(image_bgr, detection), time_s)
+                        expected = any(overlap(detection.xyxy, lost.face.xyxy) for lost in self._lost)
+                        self._admit(confirm(image_bgr, detection, 0 if expected else None), time_s)
 
         self._sightings.sort(key=lambda sighting: sighting.track)
         return [replace(one, crowded=True) if self._is_crowded(one) else one for one in self._sightings]
@@ -121,5 +122,5 @@ def _look_around(image_bgr: np.ndarray, last: Face) -> Face | None:
     """A doubtful landmark model is often sliding off the face. The detector, close up, puts it back."""
     nearby = detect(image_bgr, Region(last.region.centre_xy, 3 * last.region.side))
     same = [d for d in nearby if overlap(d.xyxy, last.xyxy) > 0.2 and 0.6 < d.region.side / last.region.side < 1.6]
-    found = confirm(image_bgr, max(same, key=lambda d: overlap(d.xyxy, last.xyxy))) if same else None
+    found = confirm(image_bgr, max(same, key=lambda d: overlap(d.xyxy, last.xyxy)), -3) if same else None
     return found or find_landmarks(image_bgr, last.region)
