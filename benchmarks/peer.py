@@ -12,7 +12,7 @@ from livefaces.vision.crops import SFACE_POINTS
 from livefaces.vision.sface_file import FILE_NAME
 from livefaces.vision.warp import similarity
 
-_OPENCVS_THRESHOLD = 0.363
+OPENCVS_THRESHOLD = 0.363
 
 
 @contextmanager
@@ -28,17 +28,18 @@ class Peer:
         detector = str(models / "face_detection_yunet_2023mar_int8bq.onnx")
         self._detector = cv2.FaceDetectorYN.create(detector, "", (320, 320), 0.7)
         self._sface = cv2.dnn.readNetFromONNX(str(models / FILE_NAME))  # FaceRecognizerSF fails on this file
-        self._gallery = np.array([vector for picture in people for vector in self._describe(picture)[:1]])
+        self._gallery = np.array([vector for picture in people for vector in self.describe(picture)[:1]])
 
     def named(self, image_bgr: np.ndarray) -> int:
         """How many different people it names."""
-        scores = [self._gallery @ vector for vector in self._describe(image_bgr) if len(self._gallery)]
-        return len({int(own.argmax()) for own in scores if own.max() > _OPENCVS_THRESHOLD})
+        scores = [self._gallery @ vector for vector in self.describe(image_bgr) if len(self._gallery)]
+        return len({int(own.argmax()) for own in scores if own.max() > OPENCVS_THRESHOLD})
 
-    def _describe(self, image_bgr: np.ndarray) -> list[np.ndarray]:
+    def describe(self, image_bgr: np.ndarray) -> list[np.ndarray]:
+        """A unit vector for each face, the largest first."""
         self._detector.setInputSize(image_bgr.shape[1::-1])
         found, vectors = self._detector.detect(image_bgr)[1], []
-        for face in () if found is None else found:
+        for face in () if found is None else sorted(found, key=lambda face: -face[2]):
             crop = cv2.warpAffine(image_bgr, similarity(face[4:14].reshape(5, 2), SFACE_POINTS), (112, 112))
             self._sface.setInput(cv2.dnn.blobFromImage(crop, swapRB=True), "data")
             vectors.append(unit_length(self._sface.forward()[0]))

@@ -1,6 +1,7 @@
 """The one download, against a server on loopback."""
 
 import hashlib
+import socket
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -47,6 +48,15 @@ def test_without_the_hub_enrolment_goes_on_with_builtin(cli, hub, home, served, 
     assert outcome.status == 0 and cause in outcome.err and "Model builtin" in outcome.err
     assert [path.name for path in home.rglob("*") if path.is_file()] == ["gallery.sqlite"]
     assert cli("enroll", "Ada", "--from", COLLINS, "--model", "sface").refused(cause)
+
+
+def test_a_hub_that_never_answers_is_given_up_on(cli, monkeypatch):
+    monkeypatch.delenv("LIVEFACES_MODEL")
+    monkeypatch.setattr(sface_file, "_CONNECT_S", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        notice, done = cli("enroll", "Ada", "--from", COLLINS).err.splitlines()
+    assert "cannot be reached" in notice and "Model builtin" in done
 
 
 def test_only_enroll_downloads_and_not_when_a_folder_is_named(cli, hub, clip, monkeypatch, tmp_path):

@@ -94,8 +94,8 @@ def test_no_byte_of_a_removed_person_is_left(cli, home, tmp_path):
     assert all(map(is_private, [home, *home.rglob("*")]))
 
 
-def test_show_draws_a_sheet_and_saves_no_face_unasked(cli, collins, tmp_path):
-    assert cli("gallery", "show", "Collins").refused("--save")
+def test_show_draws_a_sheet(cli, collins, tmp_path):
+    assert "livefaces-person.png" in cli("gallery", "show", "Collins").err and is_private("livefaces-person.png")
     assert cli("gallery", "show", "Collins", "--save", "sheet.png").status == 0
     assert cv2.imread("sheet.png").std() > 30 and is_private("sheet.png")
     assert cli("gallery", "show", "Collins", "--save", "sheet.png").refused("--overwrite")

@@ -8,6 +8,8 @@ import subprocess
 import threading
 import time
 from contextlib import closing
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
@@ -236,6 +238,15 @@ def test_rtsp(collins, start):
         return server
 
     survives(start, address, serve)
+
+
+def test_a_file_on_a_server_drops_no_frame_and_ends(clip):
+    handler = partial(SimpleHTTPRequestHandler, directory=clip.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        results = livefaces.run(f"http://127.0.0.1:{server.server_port}/{clip.name}")
+        assert [result.frame for result in itertools.islice(results, 40)] == list(range(30))
+        server.shutdown()
 
 
 def test_a_stream_that_is_not_there_is_an_error_without_its_password(cli):

@@ -54,4 +54,4 @@ def test_checking_never_stops():
         votes = Votes()
         for step in steps:
             votes.add(STEPS[step], 0)
-        assert 0 < votes.wait_s(changed=True, crowded=False) < votes.wait_s(changed=False, crowded=False) <= 1
+        assert 0 < votes.wait_s(changed=True, crowded=False) < votes.wait_s(changed=False, crowded=False) <= 1.5

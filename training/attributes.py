@@ -138,7 +138,7 @@ def _rebuild_pose(folder: Path, frontal_packs: list[Pack], models: Path) -> dict
     """
     paths, truth = read_labelled(folder)
     photos, people = [read_photo(path) for path in paths], [person_in(path, POINTING_PERSON) for path in paths]
-    frontal = [crop for pack in frontal_packs for crop in pack.crops_bgr[::5]]
+    frontal = [crop for pack in frontal_packs for crop in pack.crops_bgr[::10]]
     mirrored_truth = [{"left": "right", "right": "left"}.get(label, label) for label in truth]
     pictures = [*photos, *(np.ascontiguousarray(photo[:, ::-1]) for photo in photos), *frontal]
     read = list(in_parallel(lambda picture: read_cues(find_subject(picture), ("posture", "pixels")), pictures))

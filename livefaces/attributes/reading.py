@@ -9,7 +9,7 @@ from livefaces.attributes.cues import CUES
 from livefaces.results import AttributeResult
 from livefaces.vision.face import Face
 
-READ_EVERY_S = 0.095
+READ_EVERY_S = 0.12
 _HYSTERESIS = 0.12
 
 

@@ -12,7 +12,7 @@ from livefaces.cli.terminal import printable, progress, say, show_table
 from livefaces.errors import LivefacesError
 from livefaces.settings import Settings
 from livefaces.storage.gallery import Gallery
-from livefaces.storage.home import open_private, refuse_existing
+from livefaces.storage.home import open_private, refuse_existing, unused_path
 
 app = typer.Typer(help="List, show, rename, remove, export and import enrolled people.", no_args_is_help=True)
 
@@ -52,15 +52,15 @@ def show(
     roster = Roster(Settings(model))
     name = roster.gallery.require(name)
     if save is None and (problem := display_problem()):
-        # Not saved unasked: a copy of the face outside the gallery would outlive `gallery remove`.
-        raise LivefacesError(f"{problem} Pass --save FILE.png.")
+        say(f"{problem} Saving the picture instead.")
+        save = unused_path("livefaces-person", ".png")
     captures = list(filter(None, map(roster.face, roster.gallery.capture_ids(name))))
     sheet = person_sheet(name, captures, roster.model, load_model("pixels", roster.settings.home))
     if save:
         refuse_existing(save, overwrite)
         with open_private(save, "wb") as file:
             file.write(cv2.imencode(".png", sheet)[1].tobytes())
-        say(f"Saved {save}")
+        say(f"Saved {save.absolute()}")
         return
     say("Press any key in the window to close it.")
     with closing(Window()) as window, suppress(WindowClosed):

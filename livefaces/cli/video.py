@@ -11,6 +11,7 @@ from livefaces.cli import options
 from livefaces.cli.terminal import progress, say
 from livefaces.errors import LivefacesError, ReplayMismatch
 from livefaces.settings import Settings
+from livefaces.storage.home import unused_path
 
 
 def run(
@@ -114,7 +115,6 @@ def demo(
     verbose: options.Verbose = False,
 ) -> None:
     """See it work without a camera, on a generated clip and a throw-away gallery."""
-    from itertools import count
     from tempfile import TemporaryDirectory
 
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
@@ -127,8 +127,7 @@ def demo(
 
     window = wants_window(no_window, has_other_output=True)
     if not window and save_video is None:
-        names = (Path(f"livefaces-demo{f'-{number}' if number > 1 else ''}.mp4") for number in count(1))
-        save_video = next(path for path in names if not path.exists())
+        save_video = unused_path("livefaces-demo", ".mp4")
     check_outputs((jsonl, save_video), overwrite)
     with TemporaryDirectory() as home:
         roster = Roster(Settings(model, home=Path(home)), model=load_model(model, Settings().home))

@@ -9,6 +9,7 @@ import numpy as np
 
 from livefaces.attributes.library import chance_of
 from livefaces.errors import LivefacesError
+from livefaces.identity.matcher import Matcher
 from livefaces.identity.roster import Roster, as_capture, as_face
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
@@ -18,7 +19,6 @@ from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 from livefaces.vision.quality import flaws, measure
 
-UNLIKE = 'This face does not look like the earlier captures of "{}". If those were wrong, use --replace.'
 _MADE_UP = 0.8
 _UNLIKE_MARGIN = -0.25
 _BATCH = 32
@@ -73,68 +73,63 @@ def prepare(roster: Roster, name: str, face: Face) -> Candidate:
     return Candidate(capture, roster.model.template(as_face(capture)), tuple(warnings))
 
 
-class Enrolment:
-    """Admits candidates against the gallery and each other, and stores those admitted in one transaction."""
+def admit(matcher: Matcher, name: str, template: np.ndarray, among: np.ndarray, force: bool) -> tuple[str, ...]:
+    """Refuses a face that matches another name among those templates. Warns if it is unlike its own name's."""
+    own, as_probe = among & (np.array(matcher.names, object) == name), template[None]
+    if (among & ~own).any() and not force:
+        row, score, margin = (values[0, 0] for values in matcher.compare(as_probe, (among & ~own)[None]))
+        if margin >= 0:
+            raise LivefacesError(
+                f'This face already matches "{matcher.names[row]}" (score {score:.2f}). '
+                f'Enrol it under that name, or pass --force if "{name}" is someone else.'
+            )
+    if own.any() and matcher.compare(as_probe, own[None])[2].max() < _UNLIKE_MARGIN:
+        return (f'This face does not look like the earlier captures of "{name}". If those were wrong, use --replace.',)
+    return ()
 
-    def __init__(
-        self, roster: Roster, replace: bool = False, force: bool = False, against_each_other: bool = True
-    ) -> None:
-        self._against_each_other = against_each_other
+
+class Enrolment:
+    """Adds candidates to the gallery a batch at a time. With `replace`, a name's first one drops its old captures."""
+
+    def __init__(self, roster: Roster, replace: bool, force: bool) -> None:
         self._roster, self._replace, self._force = roster, replace, force
         _, self._names, self._templates = roster.templates()
         self._admitted: set[str] = set()
-        self._stored: set[str] = set()
-        self._waiting: list[Candidate] = []
 
-    def admit(self, candidates: Sequence[Candidate]) -> list[Enrolled | LivefacesError]:
-        """Each is compared with the gallery and with those before it."""
-        if not candidates:
-            return []
-        first = len(self._names)
-        names = self._names + [candidate.capture.name for candidate in candidates]
-        templates = np.concatenate([self._templates, [candidate.template for candidate in candidates]])
+    def add(self, candidates: Sequence[Candidate]) -> list[Enrolled | LivefacesError]:
+        """Each is compared with the gallery and with those before it. One transaction stores those admitted."""
+        first, names = len(self._names), self._names + [candidate.capture.name for candidate in candidates]
+        arrivals = np.array([candidate.template for candidate in candidates], self._templates.dtype)
+        templates = np.concatenate([self._templates, arrivals])
         matcher, people = self._roster.matcher_of(names, templates), np.array(names, object)
-        counted = np.arange(len(names)) < first
+        counted, entries, replaced = np.arange(len(names)) < first, [], []
         outcomes: list[Enrolled | LivefacesError] = []
         for row, candidate in enumerate(candidates, start=first):
-            name, as_probe = names[row], templates[row : row + 1].copy()
-            own = people == name
-            rows, scores, margins = matcher.compare(as_probe, (counted & ~own)[None])
-            if margins[0, 0] >= 0 and not self._force:
-                outcomes.append(
-                    LivefacesError(
-                        f'This face already matches "{names[rows[0, 0]]}" (score {scores[0, 0]:.2f}). '
-                        f'Enrol it under that name, or pass --force if "{name}" is someone else.'
-                    )
-                )
+            name = names[row]
+            starts_over = self._replace and name not in self._admitted
+            among = counted & (people != name) if starts_over else counted
+            try:
+                warnings = admit(matcher, name, candidate.template, among, self._force)
+            except LivefacesError as refusal:
+                outcomes.append(refusal)
                 continue
-            if self._replace and name not in self._admitted:
-                counted &= ~own
-            warnings = candidate.warnings
-            if (counted & own).any() and matcher.compare(as_probe, (counted & own)[None])[2].max() < _UNLIKE_MARGIN:
-                warnings += (UNLIKE.format(name),)
-            counted[row] = self._against_each_other
+            counted = among
+            counted[row] = True
             self._admitted.add(name)
-            self._waiting.append(candidate)
-            outcomes.append(Enrolled(name, warnings))
+            replaced += [name] * starts_over
+            entries.append((candidate.capture, candidate.template.tobytes()))
+            outcomes.append(Enrolled(name, candidate.warnings + warnings))
+        if entries:
+            self._roster.gallery.add(entries, self._roster.kind, replaced)
         self._names, self._templates = people[counted].tolist(), templates[counted]
         return outcomes
-
-    def store(self) -> None:
-        names = {candidate.capture.name for candidate in self._waiting}
-        if entries := [(candidate.capture, candidate.template.tobytes()) for candidate in self._waiting]:
-            self._roster.gallery.add(entries, self._roster.kind, names - self._stored if self._replace else ())
-        self._stored |= names
-        self._waiting = []
 
 
 def enrol_face(roster: Roster, name: str, face: Face, replace: bool = False, force: bool = False) -> Enrolled:
     candidate = prepare(roster, name, face)
-    enrolment = Enrolment(roster, replace, force)
-    (outcome,) = enrolment.admit([candidate])
+    (outcome,) = Enrolment(roster, replace, force).add([candidate])
     if isinstance(outcome, LivefacesError):
         raise outcome
-    enrolment.store()
     return outcome
 
 
@@ -158,6 +153,5 @@ def enrol_photos(
     enrolment = Enrolment(roster, replace, force)
     prepared = roster.progress(in_parallel(from_photo, jobs), len(jobs), "Enrolling")
     while batch := list(islice(prepared, _BATCH)):
-        outcomes = iter(enrolment.admit([one for _, one in batch if isinstance(one, Candidate)]))
-        enrolment.store()
+        outcomes = iter(enrolment.add([one for _, one in batch if isinstance(one, Candidate)]))
         yield from ((path, next(outcomes) if isinstance(one, Candidate) else one) for path, one in batch)

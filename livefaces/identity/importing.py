@@ -1,11 +1,12 @@
 """Adding an export to the gallery: all of it, or nothing."""
 
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from livefaces.errors import LivefacesError
-from livefaces.identity.enrolment import UNLIKE, Candidate, Enrolment
+from livefaces.identity.enrolment import admit
 from livefaces.identity.roster import Roster, as_face
 from livefaces.parallel import in_parallel
 from livefaces.storage.archive import Archive
@@ -18,33 +19,41 @@ from livefaces.vision.mediapipe_models import find_landmarks
 def import_archive(roster: Roster, path: Path, replace: bool = False, force: bool = False) -> int:
     """Returns the number of captures added. Those that the gallery already holds are passed over."""
     gallery = roster.gallery
-    present = {person.name for person in gallery.people()}
+    present = set() if replace else {person.name for person in gallery.people()}
 
-    def checked(capture: Capture) -> Candidate | None:
-        held = gallery.capture_ids(capture.name) if capture.name in present and not replace else []
-        if capture in map(gallery.capture, held):
+    def template_of(capture: Capture) -> np.ndarray | None:
+        if capture.name in present and capture in map(gallery.capture, gallery.capture_ids(capture.name)):
             return None
         with reading("export", path):
             face = as_face(capture)
             seen = find_landmarks(face.image_bgr, face.region, min_presence=-10)
             if seen is None or overlap(seen.xyxy, face.xyxy) < 0.6:
                 raise ValueError(f'a capture of "{capture.name}" shows no face where it claims one')
-            return Candidate(capture, roster.model.template(face))
+            return roster.model.template(face)
 
-    # Look-alikes within the export were admitted where it was made; only clashes with this gallery count.
+    # The pictures are read twice, to check and then to store, so that they are never all in memory.
     with closing(Archive(path)) as archive:
-        enrolment, added = Enrolment(roster, replace, force, against_each_other=False), 0
-        candidates = filter(None, roster.progress(in_parallel(checked, archive), len(archive.names), "Importing"))
-        while batch := list(islice(candidates, 256)):
-            for candidate, outcome in zip(batch, enrolment.admit(batch), strict=True):
-                name = candidate.capture.name
-                if isinstance(outcome, LivefacesError):
-                    raise LivefacesError(f'Nothing was imported, because of "{name}": {outcome}')
-                if UNLIKE.format(name) in outcome.warnings and not force:
-                    raise LivefacesError(
-                        f'Nothing was imported: the "{name}" in the gallery looks like someone else. '
-                        "Rename them first, or pass --replace, or --force to merge the two."
-                    )
-            added += len(batch)
-    enrolment.store()
-    return added
+        built = roster.progress(in_parallel(template_of, archive), len(archive.names), "Importing")
+        new = {number: template for number, template in enumerate(built) if template is not None}
+        if not force:
+            _refuse_clashes(roster, [(archive.names[number], template) for number, template in new.items()], replace)
+        entries = ((capture, new[number].tobytes()) for number, capture in enumerate(archive) if number in new)
+        gallery.add(entries, roster.kind, set(archive.names) if replace else ())
+    return len(new)
+
+
+def _refuse_clashes(roster: Roster, arrivals: list[tuple[str, np.ndarray]], replace: bool) -> None:
+    """Look-alikes within the export were admitted where it was made; only clashes with this gallery count."""
+    matcher = roster.matcher()
+    people = np.array(matcher.names, object)
+    staying = ~np.isin(people, [name for name, _ in arrivals] if replace else [])
+    for name, template in arrivals:
+        try:
+            warnings = admit(matcher, name, template, staying, force=False)
+        except LivefacesError as error:
+            raise LivefacesError(f'Nothing was imported, because of "{name}": {error}') from None
+        if warnings:
+            raise LivefacesError(
+                f'Nothing was imported: the "{name}" in the gallery looks like someone else. '
+                "Rename them first, or pass --replace, or --force to merge the two."
+            )

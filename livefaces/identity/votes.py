@@ -74,9 +74,9 @@ class Votes:
     def wait_s(self, changed: bool, crowded: bool) -> float:
         """How long the next check may wait. `changed` says that the face looks other than at the last one."""
         if self.status == "checking" or (self.status == "unknown" and self._margin >= 0):
-            return 0.0
+            return 0.06 if self._rejections else 0.0  # the very next frame would only fail for the same cause
         if self._broken or (self._named and (crowded or changed)):
-            return 0.12
-        settled_s = 0.2 if changed else 0.4 if abs(self._margin) < _CLEAR_MARGIN else 1.0
+            return 0.25
+        settled_s = 0.25 if changed else 0.4 if abs(self._margin) < _CLEAR_MARGIN else 1.5 if self._named else 1.0
         # A face often arrives blurred or turned, so the first verdicts of unknown are soon reviewed.
-        return settled_s if self._named else min(settled_s, 0.06 * self._rejections)
+        return settled_s if self._named else min(settled_s, 0.08 * self._rejections)

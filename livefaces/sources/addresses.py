@@ -4,7 +4,7 @@ import re
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 # Up to the last @, as a password may itself hold @ or /. Path() and some cameras' messages drop one slash.
-_USER = re.compile(r"([a-z]{2}:/{1,2})\S*?:.*@", re.IGNORECASE)
+_USER = re.compile(r"([a-z]{2}:/{1,2})(?:\S*?:.*|[^/\s]*)@", re.IGNORECASE)
 _SECRET = re.compile(r"((?:pass\w*|pwd?|psw|token|secret|auth\w*|key|sig\w*)=)[^&\s]*", re.IGNORECASE)
 
 

@@ -1,5 +1,6 @@
 """Video files, and the opening of anything that FFmpeg decodes."""
 
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class VideoFile:
 
     def __init__(self, capture: cv2.VideoCapture, name: str) -> None:
         self._capture, self.name = capture, name
+        self._decoding = threading.Lock()
         self._first = capture.read()[1]
         if self._first is None:
             raise LivefacesError(f"{name} is not a video that can be decoded, or it is damaged.")
@@ -58,17 +60,16 @@ class VideoFile:
         stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         while image is not None:
             yield Frame(image, round(time_s, 6), index, self.name)
-            image, index, previous_s = self._capture.read()[1], index + 1, stamp_s
-            stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            # Joined files start their stamps again, and raw streams have none.
-            time_s += (
-                stamp_s - previous_s
-                if stamp_s > previous_s > 0 or (index == 1 and stamp_s > previous_s)
-                else 1 / self.fps
-            )
+            with self._decoding:
+                image, next_s = self._capture.read()[1], self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # Joined files start their stamps again, and some frames have none, which reads as zero.
+            is_stamped = next_s > stamp_s and (stamp_s > 0 or index == 0)
+            time_s += next_s - stamp_s if is_stamped else 1 / self.fps
+            index, stamp_s = index + 1, next_s
 
     def poll(self) -> Iterator[Frame | None]:
         return iter(self)
 
     def close(self) -> None:
-        self._capture.release()
+        with self._decoding:  # another thread may be reading ahead
+            self._capture.release()

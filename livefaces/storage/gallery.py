@@ -5,7 +5,7 @@ This module holds bytes and knows nothing of faces, so listing and removing peop
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -91,7 +91,7 @@ class Gallery:
             db.execute("DELETE FROM captures WHERE name = ?", (_existing(db, name),))
         self._scrub()
 
-    def add(self, entries: Sequence[tuple[Capture, bytes]], kind: TemplateKind, replace: Iterable[str] = ()) -> None:
+    def add(self, entries: Iterable[tuple[Capture, bytes]], kind: TemplateKind, replace: Iterable[str] = ()) -> None:
         """Stores captures with their templates, all or none, after deleting the names in `replace`."""
         with self._transaction(write=True) as db:
             deleted = db.executemany("DELETE FROM captures WHERE name = ?", [(name,) for name in replace]).rowcount

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -29,6 +30,12 @@ def refuse_existing(path: Path, overwrite: bool) -> None:
         raise LivefacesError(f"{path} is a folder. Give the name of a file.")
     if path.is_file() and path.stat().st_size and not overwrite:
         raise LivefacesError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    """In the current folder."""
+    paths = (Path(f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}") for number in count(1))
+    return next(path for path in paths if not path.exists())
 
 
 def open_private(path: Path, mode: str, **options: Any) -> IO[Any]:

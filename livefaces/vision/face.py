@@ -97,6 +97,9 @@ class Face:
         vars(face).update(vars(self), image_bgr=image_bgr)
         return face
 
+    def shifted(self, step_xy: np.ndarray) -> "Face":
+        return Face(self.image_bgr, self.landmarks + np.array([*step_xy, 0], np.float32))
+
     def moved(self, matrix: np.ndarray, image_bgr: np.ndarray) -> "Face":
         """The same face in `image_bgr`, into which the (2, 3) similarity `matrix` maps its points."""
         linear, shift = matrix[:, :2].T, matrix[:, 2]

@@ -9,8 +9,9 @@ from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.mediapipe_models import Detection, detect, find_landmarks
 
 SAME_FACE_OVERLAP = 0.5
-_SURE_DETECTION = 0.7
+_SURE_DETECTION = 0.6
 _SMALL_PICTURE = 320
+_TILE_SHARE = 0.5625  # so that two tiles cover 16:9
 MAX_FACES_IN_PHOTO = 200
 FINEST_VIEW = 720
 """A view finds faces down to a sixteenth of its side, so views are split until they are about this small."""
@@ -37,7 +38,7 @@ def tile_levels(image_bgr: np.ndarray) -> Iterator[list[Region]]:
         return np.linspace(side / 2, length - side / 2, int(np.ceil((length - side) / (0.85 * side))) + 1)
 
     while side > _SMALL_PICTURE:
-        side *= 0.5625  # so that two tiles cover 16:9
+        side *= _TILE_SHARE
         yield [Region((x, y), side) for y in centres(height) for x in centres(width)]
 
 
@@ -45,7 +46,7 @@ def confirm(image_bgr: np.ndarray, detection: Detection, min_presence: float | N
     """Landmarks for a detection, unless the landmark model sees no face there."""
     if min_presence is None:  # the less sure the detector, the surer the landmark model must be
         min_presence = float(np.interp(detection.score, (0.55, 0.75), (8, -3)))
-    rough = find_landmarks(image_bgr, detection.region, min_presence=-8)
+    rough = find_landmarks(image_bgr, detection.region, max(-8, min_presence - 11))
     # The second pass is framed by the first one's landmarks, as it is when a face is being followed.
     return rough and find_landmarks(image_bgr, rough.region, min_presence)
 
@@ -56,31 +57,36 @@ def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
 
 def find_faces(image_bgr: np.ndarray) -> list[Face]:
     """All faces, from left to right."""
-    side = float(max(image_bgr.shape[:2]))
-    detections = detect(image_bgr, whole_view(image_bgr))
-    if side < _SMALL_PICTURE or not any(found.score >= _SURE_DETECTION for found in detections):
-        detections += detect(image_bgr, wide_view(image_bgr))
+    faces: list[Face] = []
+
+    def look(views: list[Region]) -> list[Detection]:
+        detections = [found for view in views for found in detect(image_bgr, view)]
+        for detection in sorted(detections, key=lambda found: -found.score):
+            if len(faces) < MAX_FACES_IN_PHOTO and is_new(detection.xyxy, faces):
+                face = confirm(image_bgr, detection)
+                if face is not None and is_new(face.xyxy, faces):
+                    faces.append(face)
+        return detections
+
+    side, whole, wide = float(max(image_bgr.shape[:2])), whole_view(image_bgr), wide_view(image_bgr)
+    if side < _SMALL_PICTURE:
+        detections = look([whole, wide])
+        faces = faces or _tight_crop(image_bgr, detections)
+    elif not any(found.score >= _SURE_DETECTION for found in look([whole])) or not faces:
+        look([wide])
     for views in tile_levels(image_bgr):
         # Small faces come in groups: once some are near a view's limit, there may be smaller ones.
-        if side <= FINEST_VIEW and all(found.region.side > 0.1 * side for found in detections):
+        if side <= FINEST_VIEW and all(face.width > side / 15 for face in faces):
             break
-        detections += [found for view in views for found in detect(image_bgr, view)]
+        look(views)
         side = views[0].side
-
-    faces: list[Face] = []
-    for detection in sorted(detections, key=lambda found: -found.score):
-        if len(faces) < MAX_FACES_IN_PHOTO and is_new(detection.xyxy, faces):
-            face = confirm(image_bgr, detection)
-            if face is not None and is_new(face.xyxy, faces):
-                faces.append(face)
-    faces = faces or _tight_crop(image_bgr, detections)
     return sorted(faces, key=lambda face: face.centre_xy[0])
 
 
 def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face]:
     """A lenient second look at a small, squarish picture without a clear face, in case it was cut out as one."""
     height, width = image_bgr.shape[:2]
-    if not (0.7 < width / height < 1.4 and 16 <= width < _SMALL_PICTURE):
+    if not (0.7 < width / height < 1.4 and width >= 16):
         return []
     large = [(found, -3) for found in detections if found.region.side > 0.6 * width]
     whole = [(Detection(np.zeros(4), whole_view(image_bgr, zoom), 0), 2) for zoom in (1.5, 1.2, 1.9)]

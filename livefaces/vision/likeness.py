@@ -10,19 +10,29 @@ import numpy as np
 from livefaces.vision.face import Face
 
 _EYES = np.s_[:12]
+_SCALE = 0.5625
+"""Thumbnail pixels to a pixel of the networks' crop."""
 
 
 def thumbnail(face: Face) -> np.ndarray:
     """24x24 grey of the inner face."""
-    matrix = face.alignment * 1.125
+    matrix = face.alignment * 2 * _SCALE
     matrix[:, 2] -= (12, 17)
     sampled = cv2.warpAffine(face.image_bgr, matrix, (48, 48), borderMode=cv2.BORDER_REPLICATE)
     return cv2.resize(cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY), (24, 24), interpolation=cv2.INTER_AREA)
 
 
+def slid(face: Face, before: np.ndarray) -> Face:
+    """The landmarks moved to where the thumbnail `before` now lies: one Lucas-Kanade step, good for small moves."""
+    slopes = np.stack([cv2.Sobel(before, cv2.CV_32F, *order, scale=1 / 8).ravel() for order in ((1, 0), (0, 1))])
+    change = cv2.subtract(before, thumbnail(face), dtype=cv2.CV_32F).ravel()
+    step = cv2.solve(slopes @ slopes.T, slopes @ change[:, None])[1].ravel()
+    return face.shifted(cv2.invertAffineTransform(face.alignment)[:, :2] @ step / _SCALE)
+
+
 def is_still(now: np.ndarray, before: np.ndarray) -> bool:
     """The difference is no more than noise, also for a face so dim that all its features are faint."""
-    return cv2.mean(cv2.absdiff(now, before))[0] < min(2.5, 0.12 * cv2.meanStdDev(before)[1].item())
+    return cv2.mean(cv2.absdiff(now, before))[0] < min(3.5, 0.14 * cv2.meanStdDev(before)[1].item())
 
 
 def has_changed(now: np.ndarray, before: np.ndarray) -> bool:

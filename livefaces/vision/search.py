@@ -44,6 +44,7 @@ class Search:
 
     def views(self, image_bgr: np.ndarray, time_s: float, faces: Sequence[Face]) -> list[Region]:
         """At most two views, so that no frame is slow."""
+        self._whole.after_change_s = 0.13 if faces else 0.095
         others = self._tiles if faces else [self._wide, *self._tiles]  # a face that fills the picture is alone
         ready = [view for view in (self._whole, *others) if time_s - view.searched_s >= view.after_change_s]
         if not ready:

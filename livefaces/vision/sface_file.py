@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from livefaces.errors import LivefacesError
@@ -11,7 +12,7 @@ from livefaces.storage.home import replacing
 FILE_NAME = "face_recognition_sface_2021dec_int8bq.onnx"
 SHA256 = "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee"
 SIZE = 10_667_852
-_TIMEOUT_S = 3
+_CONNECT_S, _STALL_S = 4, 20
 
 
 def named_folder() -> Path | None:
@@ -42,7 +43,9 @@ def download_sface(path: Path, advance: Callable[[int], None]) -> None:
     url = f"{hub}/opencv/face_recognition_sface/resolve/main/{FILE_NAME}"
     digest = hashlib.sha256()
     try:
-        with requests.get(url, stream=True, timeout=_TIMEOUT_S) as response:
+        # The time-out of requests covers neither looking the name up nor trying all of its addresses.
+        answer = ThreadPoolExecutor(1).submit(requests.get, url, stream=True, timeout=(_CONNECT_S, _STALL_S))
+        with answer.result(_CONNECT_S) as response:
             if not response.ok:
                 raise LivefacesError(f"the hub answered {response.status_code}")
             with replacing(path) as file:
@@ -53,5 +56,5 @@ def download_sface(path: Path, advance: Callable[[int], None]) -> None:
                         break
                 if digest.hexdigest() != SHA256:
                     raise LivefacesError("the download has the wrong SHA-256")
-    except requests.RequestException:
+    except (requests.RequestException, TimeoutError):
         raise LivefacesError("the hub cannot be reached") from None

@@ -6,7 +6,7 @@ import numpy as np
 
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.finder import confirm, is_new
-from livefaces.vision.likeness import is_still, may_be_another, thumbnail
+from livefaces.vision.likeness import is_still, may_be_another, slid, thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.search import Search
 
@@ -16,9 +16,11 @@ REMEMBER_LOST_S = 1.0
 GAP_S = 0.5
 """After a longer wait between two frames, a face in the same place is not taken to be the same."""
 STILL_FOR_AT_MOST_S = 0.2
-"""A still face keeps its landmarks this long, which saves time and stops its box jittering."""
+"""A face that looks the same, at most shifted, keeps its landmarks this long: it saves time and stops jitter."""
 _FIRM_PRESENCE = 4.0
 _HURRY_S = 0.25
+_MOMENTUM = 0.7
+_SMALLEST = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +30,9 @@ class Sighting:
     track: int
     face: Face
     thumbnail: np.ndarray
+    """From when the landmark model last ran."""
     time_s: float
     located_s: float
-    """When the landmark model last ran."""
     abrupt: bool = True
     """This need not be the face of the frame before: it is new, back from hiding, or suddenly different."""
     crowded: bool = False
@@ -101,21 +103,29 @@ class Tracker:
 
 
 def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting | None:
-    if time_s - before.located_s < STILL_FOR_AT_MOST_S:
-        unmoved = before.face.in_picture(image_bgr)
-        if is_still(thumbnail(unmoved), before.thumbnail):
-            return Sighting(before.track, unmoved, before.thumbnail, time_s, before.located_s, abrupt=False)
+    if time_s - before.located_s < STILL_FOR_AT_MOST_S and (same := _unchanged(before, image_bgr)):
+        dx, dy = _MOMENTUM * (same.centre_xy - before.face.centre_xy)
+        return Sighting(before.track, same, before.thumbnail, time_s, before.located_s, False, step_xy=(dx, dy))
     x, y = before.face.centre_xy + before.step_xy
     face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
     if face is None:
         face = _look_around(image_bgr, before.face)
     elif np.abs(face.xyxy - before.face.xyxy - np.tile(before.step_xy, 2)).max() > 0.1 * face.width:
         face = find_landmarks(image_bgr, face.region)  # after a leap, the first answer is only roughly right
-    if face is None or min(face.box[2:]) < 12:
+    if face is None or min(face.box[2:]) < _SMALLEST:
         return None
-    small, (dx, dy) = thumbnail(face), face.centre_xy - before.face.centre_xy
-    abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.thumbnail)
-    return Sighting(before.track, face, small, time_s, time_s, abrupt, step_xy=(0.7 * dx, 0.7 * dy))
+    small, (dx, dy) = thumbnail(face), _MOMENTUM * (face.centre_xy - before.face.centre_xy)
+    abrupt = time_s - before.time_s > GAP_S or may_be_another(small, thumbnail(before.face))
+    return Sighting(before.track, face, small, time_s, time_s, abrupt, step_xy=(dx, dy))
+
+
+def _unchanged(before: Sighting, image_bgr: np.ndarray) -> Face | None:
+    """The earlier landmarks on the new picture, if they still fit where they were or after a small shift."""
+    face = before.face.in_picture(image_bgr)
+    if is_still(thumbnail(face), before.thumbnail):
+        return face
+    face = slid(face.shifted(np.array(before.step_xy)), before.thumbnail)
+    return face if is_still(thumbnail(face), before.thumbnail) and min(face.box[2:]) >= _SMALLEST else None
 
 
 def _look_around(image_bgr: np.ndarray, last: Face) -> Face | None:
