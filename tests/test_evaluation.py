@@ -66,7 +66,7 @@ def test_fam_refits_without_the_people_under_test(cli, monkeypatch):
     monkeypatch.setattr(Verifier, "fit", classmethod(watched_fit))
     monkeypatch.setattr(Verifier, "score", watched_score)
     report = evaluated(cli, "fam", "fam")
-    assert report["accuracy"] > 0.85 and len(report["tables"]["balanced pairs"]) == 6
+    assert report["accuracy"] > 0.85 and len(report["tables"]["balanced pairs"]) == 5
     differences = report["tables"]["average squared difference"]
     assert (
         differences["training, positive"]["after_cca_mu_1e-6"]

@@ -26,8 +26,8 @@ from training.packs import LABEL_COLUMNS, Pack, label_slice, read_pack
 POINTING_PERSON = r"person(\d\d)"
 UTK_GROUPS = ("White", "Black", "Asian", "Indian", "Other")
 _CUES = ("network", "pixels")
-_POSE_CHOICES = Choices(whiten=(0.9, 0.5), sizes=(0, 1, 2, 4), balanced=False)
-"""Stronger whitening learns the one camera that the poses come from. Most faces look ahead, and count so."""
+_POSE_CHOICES = Choices(whiten=(0.2,), sizes=(0, 1, 2, 4, 8), balanced=False)
+"""Most faces look ahead, and count so."""
 _AS_IN_THE_PAPER = Choices(whiten=(None,), sizes=(10, 20, 40, 60))
 
 
@@ -138,7 +138,7 @@ def _rebuild_pose(folder: Path, frontal_packs: list[Pack], models: Path) -> dict
     """
     paths, truth = read_labelled(folder)
     photos, people = [read_photo(path) for path in paths], [person_in(path, POINTING_PERSON) for path in paths]
-    frontal = [crop for pack in frontal_packs for crop in pack.crops_bgr[::10]]
+    frontal = [crop for pack in frontal_packs for crop in pack.crops_bgr[::5]]
     mirrored_truth = [{"left": "right", "right": "left"}.get(label, label) for label in truth]
     pictures = [*photos, *(np.ascontiguousarray(photo[:, ::-1]) for photo in photos), *frontal]
     read = list(in_parallel(lambda picture: read_cues(find_subject(picture), ("posture", "pixels")), pictures))

@@ -37,7 +37,7 @@ def _pixels(face: Face) -> np.ndarray:
 
 def _posture(face: Face) -> np.ndarray:
     """Landmarks alone take a long face for a nod; the shading tells the two apart."""
-    return np.concatenate([_landmarks(face), 0.3 * _pixels(face)])
+    return np.concatenate([_landmarks(face), 0.5 * _pixels(face)])
 
 
 def _head(face: Face) -> np.ndarray:

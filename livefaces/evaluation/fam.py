@@ -28,8 +28,7 @@ from livefaces.vision.face import Face
 
 FOLDS = 5
 _PAPER, _OWN = "CCA + SVM (the paper's method)", "livefaces' verifier"
-_BOTH_ORDERS = "The same, fitted on pairs in both orders"
-_PAPER_DIMENSIONS, _REGULARIZATION = 9, 0.5
+_PAPER_DIMENSIONS, _REGULARIZATION = 9, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +91,11 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
             svm = make_pipeline(StandardScaler(), SVC()).fit(fitting.differences(features), fitting.same)
             accepted[name] = svm.predict(testing.differences(features))
         pairs, labels = fitting.side_by_side(probes["pair"]), fitting.same
-        both_orders = np.vstack([pairs, np.roll(pairs, pairs.shape[1] // 2, axis=1)]), np.tile(labels, 2)
-        for name, rows, repeats in ((_PAPER, (pairs, labels), 1), (_BOTH_ORDERS, both_orders, 2)):
-            paper = PairVerifier(_PAPER_DIMENSIONS, _REGULARIZATION * repeats, C=0.3).fit(*rows)
-            accepted[name] = paper.predict(testing.side_by_side(probes["pair"]))
+        if model.on_pixels:  # a few hundred pairs are little for 4096 dimensions, and mirror images are free
+            mirrored = pairs.reshape(len(pairs), -1, 64)[..., ::-1].reshape(pairs.shape)
+            pairs, labels = np.vstack([pairs, mirrored]), np.tile(labels, 2)
+        paper = PairVerifier(_PAPER_DIMENSIONS, _REGULARIZATION, C=0.3).fit(pairs, labels)
+        accepted[_PAPER] = paper.predict(testing.side_by_side(probes["pair"]))
 
         verifier, threshold, fold_steps = _own_verifier(model, templates, probes, train, test)
         accepted[_OWN] = verifier.score(templates[testing.bare], probes[testing.makeup, 1]) >= threshold

@@ -15,6 +15,8 @@ from livefaces.storage.home import replacing
 VERSION = 1
 SMALLEST_GALLERY = 10
 ANCHOR_RATE = 0.001
+_HEAVY_TAIL = 1.8
+"""Small sets hold no near doubles, but large galleries do, so beyond what was measured the line is steeper."""
 
 
 def deviations(rate: float) -> float:
@@ -31,7 +33,8 @@ class Tail:
     slope: float
 
     def threshold(self, rate: float) -> float:
-        return math.tanh(self.anchor + self.slope * (deviations(rate) - deviations(ANCHOR_RATE)))
+        beyond = deviations(rate) - deviations(ANCHOR_RATE)
+        return math.tanh(self.anchor + self.slope * beyond * (_HEAVY_TAIL if beyond > 0 else 1))
 
 
 @dataclass(frozen=True)
