@@ -43,7 +43,7 @@ def test_the_pytest_example(examples_files):
 def test_the_readmes_commands(cli, examples_files):
     """Those that need no camera."""
     lines = [shlex.split(line, comments=True) for block in blocks("README.md", "sh") for line in block.splitlines()]
-    commands = [line[1:] for line in lines if line[0] == "livefaces" and not {"--camera", "--labels"} & set(line)]
+    commands = [line[1:] for line in lines if line[:1] == ["livefaces"] and not {"--camera", "--labels"} & set(line)]
     assert len(commands) >= 4 and [cli(*command).status for command in commands] == [0] * len(commands)
 
 

@@ -11,6 +11,7 @@ from livefaces.vision.mediapipe_models import Detection, detect, find_landmarks
 SAME_FACE_OVERLAP = 0.5
 _SURE_DETECTION = 0.6
 _SMALL_PICTURE = 320
+_CROWD = 10
 _TILE_SHARE = 0.5625  # so that two tiles cover 16:9
 MAX_FACES_IN_PHOTO = 200
 FINEST_VIEW = 720
@@ -68,18 +69,18 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
                     faces.append(face)
         return detections
 
-    side, whole, wide = float(max(image_bgr.shape[:2])), whole_view(image_bgr), wide_view(image_bgr)
-    if side < _SMALL_PICTURE:
-        detections = look([whole, wide])
+    views, levels = [whole_view(image_bgr)], tile_levels(image_bgr)
+    if views[0].side < _SMALL_PICTURE:
+        detections = look([*views, wide_view(image_bgr)])
         faces = faces or _tight_crop(image_bgr, detections)
-    elif not any(found.score >= _SURE_DETECTION for found in look([whole])) or not faces:
-        look([wide])
-    for views in tile_levels(image_bgr):
-        # Small faces come in groups: once some are near a view's limit, there may be smaller ones.
-        if side <= FINEST_VIEW and all(face.width > side / 15 for face in faces):
-            break
-        look(views)
-        side = views[0].side
+    else:
+        while views[-1].side > FINEST_VIEW:  # all at once, so that the view which sees a face best places it
+            views += next(levels)
+        if not any(found.score >= _SURE_DETECTION for found in look(views)) or not faces:
+            look([wide_view(image_bgr)])
+        # In a crowd, or once some faces are near the finest view's limit, there may be more.
+        if len(faces) > _CROWD or any(face.width < views[-1].side / 15 for face in faces):
+            look(next(levels, []))
     return sorted(faces, key=lambda face: face.centre_xy[0])
 
 
