@@ -1,5 +1,7 @@
 """Enrolment, the promise about strangers, and site calibration."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -11,7 +13,10 @@ from hypothesis import strategies as st
 import livefaces
 from livefaces import Gallery, LivefacesError, Settings
 from livefaces.identity.calibration import Calibration, Tail, shipped_calibration
+from livefaces.identity.features import load_model
 from livefaces.identity.roster import Roster
+from livefaces.identity.verifier import RECIPES, Verifier
+from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.makeup import made_up
 
 CLEAR = scene((COLLINS, 320, 240, 120))
@@ -46,9 +51,21 @@ def test_cca_is_a_real_part_of_the_score(collins):
     roster = Roster(Settings())
     matcher, probe = roster.matcher(), roster.model.probe(made_up(face_of(COLLINS), np.random.default_rng(0)))
     plain, in_cca = matcher.verifier.cosines(matcher.templates, probe)
-    verifier = type(matcher.verifier)(**vars(matcher.verifier) | {"weights": matcher.verifier.weights[:, :2]})
+    verifier = replace(matcher.verifier, weights=matcher.verifier.weights[:, :2])
     assert plain != in_cca
     assert abs(verifier.score(matcher.templates, probe) - matcher.verifier.score(matcher.templates, probe)) > 0.02
+
+
+def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
+    rng, record = np.random.default_rng(0), load_model("builtin", None).template_type
+    people, shared = rng.normal(size=(200, 128)), rng.normal(size=128)
+    bare, painted = np.ones(200, record), np.ones(200, record)
+    for photos in (bare, painted):
+        photos["pair"], photos["basis"] = unit_length(people + shared + rng.normal(size=people.shape) / 2), 0
+    verifier = Verifier.fit(replace(RECIPES["builtin"], centring=1), bare[:150], painted[:150], None)
+    scores = verifier.score(bare[150:, None], painted[150:])
+    assert (bare["pair"] @ painted["pair"].T).mean() > 0.3
+    assert abs(np.median(scores)) < 0.05 and scores.diagonal().min() > 0.5
 
 
 def test_a_nuisance_raises_the_threshold_only_when_both_faces_share_it():

@@ -39,11 +39,12 @@ def test_drawn_makeup_does_not_hide_a_person(collins):
     assert names(livefaces.load_pipeline().identify(painted)) == ["Collins"]
 
 
-def test_a_name_does_not_pass_to_someone_who_takes_the_same_place(collins):
+@pytest.mark.parametrize("stay", [3, 20], ids=["just after a check", "later"])
+def test_a_name_does_not_pass_to_someone_who_takes_the_same_place(collins, stay):
     first, second = scene((COLLINS, 320, 240, 120)), scene((HOPPER, 320, 240, 120))
-    results = played([first] * 20 + [second] * 20 + [first] * 20)
-    assert names(results[19]) == names(results[-1]) == ["Collins"]
-    assert not any(face.name for result in results[20:40] for face in result.faces)
+    results = played([first] * stay + [second] * 20 + [first] * 20)
+    assert names(results[stay - 1]) == names(results[-1]) == ["Collins"]
+    assert not any(face.name for result in results[stay : stay + 20] for face in result.faces)
 
 
 def test_nor_when_one_fades_into_the_other(collins):

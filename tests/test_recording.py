@@ -2,6 +2,7 @@
 
 import json
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from faces import COLLINS, HOPPER
 
 import livefaces
 from livefaces import Gallery, ReplayMismatch
+from livefaces.identity.roster import Roster
+from livefaces.running import Run
 from livefaces.sources.video import VideoFile
 
 
@@ -61,6 +64,15 @@ def test_names_only_overlooks_scores(recorded):
     livefaces.enroll("Hopper", HOPPER)
     with pytest.raises(ReplayMismatch, match="Hopper"):
         livefaces.check_replay("rec", names_only=True)
+
+
+def test_a_recording_begun_in_the_middle_of_a_run_repeats_too(collins, clip):
+    with closing(Run(Roster(livefaces.Settings()))) as run, closing(VideoFile.open(clip)) as source:
+        for analysis in run.analyses(source, interactive=True):
+            if analysis.frame.index == 9:
+                run.start_recording(source, Path("rec"))
+    assert [face["track"] for face in results_in("rec/results.jsonl")[0]["faces"]] == [3, 4]
+    assert livefaces.check_replay("rec") == 20
 
 
 def test_a_shortened_recording_does_not_pass(cli, recorded):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from livefaces.sources.photos import read_photo
 from livefaces.vision import crops
 from livefaces.vision.face import NETWORK_POINTS
 from livefaces.vision.finder import find_faces
+from livefaces.vision.likeness import slid, thumbnail
 from livefaces.vision.mediapipe_models import with_irises
 from livefaces.vision.tracker import Tracker
 from livefaces.vision.virtual import Variety, virtual_samples
@@ -116,3 +119,26 @@ def test_two_tracks_that_meet_do_not_double_a_face():
 def test_very_near_and_very_far_newcomers_are_found(size_wh, width):
     frames = follow([scene(size_wh=size_wh)] * 5 + [scene((HOPPER, 320, 240, width), size_wh=size_wh)] * 40)
     assert len(frames[-1]) == 1
+
+
+def test_two_tracks_on_one_face_become_one():
+    tracker, picture = Tracker(), scene((HOPPER, 300, 240, 100))
+    (first,) = tracker.update(picture, 0)
+    tracker._sightings.append(replace(first, track=2))
+    assert [sighting.track for sighting in tracker.update(picture, 0.03)] == [1]
+
+
+def test_a_moving_face_is_expected_further_on():
+    (last,) = follow(scene((HOPPER, 200 + 10 * i, 240, 100)) for i in range(5))[-1]
+    assert last.step_xy == pytest.approx((7, 0), abs=2)
+
+
+def test_a_small_shift_is_followed_without_the_landmark_model():
+    (face,) = find_faces(scene((HOPPER, 300, 240, 100)))
+    moved = slid(face.in_picture(scene((HOPPER, 302, 239, 100))), thumbnail(face))
+    assert moved.centre_xy - face.centre_xy == pytest.approx((2, -1), abs=0.7)
+
+
+def test_after_a_gap_the_same_looks_do_not_prove_the_same_face():
+    tracker, picture = Tracker(), scene((HOPPER, 300, 240, 100))
+    assert [tracker.update(picture, time_s)[0].abrupt for time_s in (0, 0.3, 2)] == [True, False, True]
