@@ -1,7 +1,7 @@
 """The Python API's functions. `livefaces/__init__.py` lists everything that is public."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,10 +45,8 @@ def face_in(source: Picture, number: int | None = None) -> Face:
     if isinstance(source, np.ndarray):
         return choose_face(find_faces(checked_picture(source)), number)
     if not is_url(str(source)):
-        try:
+        with suppress(NotAPhoto):
             return choose_face(find_faces(read_photo(source)), number)
-        except NotAPhoto:
-            pass
     with closing(open_source(source)) as frames:
         return best_face(frames, number, frames.live)
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,49 +50,25 @@ def _evaluate(
         say(f"Saved the plots in {folder}")
 
 
-@app.command()
-def yale(
-    folder: Folder,
-    model: options.Model = None,
-    as_json: options.Json = False,
-    report: ReportFolder = None,
-    overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
-) -> None:
-    """The FASS paper: recognition from one photo a person, beside its baselines."""
-    from livefaces.evaluation.yale import evaluate_yale
+def _add_protocol(name: str, summary: str) -> None:
+    """For the protocols that take no options of their own: `evaluate_NAME` in `livefaces.evaluation.NAME`."""
 
-    _evaluate(lambda features: evaluate_yale(folder, features, progress), model, as_json, report, overwrite)
-
-
-@app.command()
-def fam(
-    folder: Folder,
-    model: options.Model = None,
-    as_json: options.Json = False,
-    report: ReportFolder = None,
-    overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
-) -> None:
-    """The CCA paper: verification across makeup, on DIR/PERSON/bare.jpg and makeup.jpg."""
-    from livefaces.evaluation.fam import evaluate_fam
-
-    _evaluate(lambda features: evaluate_fam(folder, features, progress), model, as_json, report, overwrite)
+    @app.command(name, help=summary)
+    def command(
+        folder: Folder,
+        model: options.Model = None,
+        as_json: options.Json = False,
+        report: ReportFolder = None,
+        overwrite: options.Overwrite = False,
+        verbose: options.Verbose = False,
+    ) -> None:
+        protocol = getattr(import_module(f"livefaces.evaluation.{name}"), f"evaluate_{name}")
+        _evaluate(lambda features: protocol(folder, features, progress), model, as_json, report, overwrite)
 
 
-@app.command()
-def lfw(
-    folder: Folder,
-    model: options.Model = None,
-    as_json: options.Json = False,
-    report: ReportFolder = None,
-    overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
-) -> None:
-    """Labeled Faces in the Wild: the standard ten folds, with pairs.txt in or beside DIR."""
-    from livefaces.evaluation.lfw import evaluate_lfw
-
-    _evaluate(lambda features: evaluate_lfw(folder, features, progress), model, as_json, report, overwrite)
+_add_protocol("yale", "The FASS paper: recognition from one photo a person.")
+_add_protocol("fam", "The CCA paper: verification across makeup. DIR holds PERSON/bare.jpg and makeup.jpg.")
+_add_protocol("lfw", "Labeled Faces in the Wild: the standard ten folds. pairs.txt is in or beside DIR.")
 
 
 @app.command()
@@ -111,7 +88,7 @@ def people(
     overwrite: options.Overwrite = False,
     verbose: options.Verbose = False,
 ) -> None:
-    """Any set with a folder for each person: one photo enrolled each, and some people kept as strangers."""
+    """Any set with a folder for each person. One photo each is enrolled, and some people stay strangers."""
     from livefaces.evaluation.people import evaluate_people
     from livefaces.evaluation.photo_sets import PeopleSet
     from livefaces.identity.calibration import check_false_accept

@@ -14,7 +14,7 @@ from livefaces.settings import Settings
 from livefaces.storage.gallery import Gallery
 from livefaces.storage.home import open_private, refuse_existing, unused_path
 
-app = typer.Typer(help="List, show, rename, remove, export and import enrolled people.", no_args_is_help=True)
+app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 
 
 @app.command("list")

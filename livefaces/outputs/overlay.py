@@ -57,9 +57,6 @@ class Overlay:
         sides, self._sides = self._sides, {}
         for result, box in zip(results, boxes, strict=True):
             self._draw_label(picture, result, box, boxes, size, sides.get(result.track, 0))
-        if extras.keys:
-            lines = tuple((Span(key, size, AMBER, bold=True), Span(action, size)) for key, action in extras.keys)
-            fixed.append((keys := panel(lines), (width - keys.size_wh[0]) // 2, (height - keys.size_wh[1]) // 2))
         for sprite, x, y in fixed:
             sprite.paste(picture, x, y)
         return picture
@@ -161,6 +158,9 @@ def _fixed_panels(extras: Extras, width: int, height: int, size: int) -> list[tu
     if extras.recording:
         badge = panel(((Span("● REC", size - 1, WHITE, bold=True),),), RED)
         panels.append((badge, width - margin - badge.size_wh[0], margin))
+    if extras.keys:
+        keys = panel(tuple((Span(key, size, AMBER, bold=True), Span(action, size)) for key, action in extras.keys))
+        panels.append((keys, width - margin - keys.size_wh[0], 3 * size))
     if extras.message:
         wrapped = textwrap.wrap(extras.message, max(10, int(width / size / 0.68)), max_lines=4)
         banner = panel(tuple((shortened(Span(line, size + 1), width - 3 * size),) for line in wrapped))

@@ -13,6 +13,8 @@ from livefaces.errors import LivefacesError
 from livefaces.sources.frame import Frame
 
 STALLED_S = 1.5
+_BREAK_S = 5.0
+"""A shorter wait may just be a slow stream, whose names are confirmed rather than forgotten."""
 _RETRY_S = 0.5
 _FIRST_FRAME_TRIES = 20
 
@@ -92,7 +94,7 @@ class LiveSource:
                         capture, reopened = self._reopen(), True
                 continue
             index, last, changed_at = index + 1, image, changed_at if repeated else now
-            afresh, reopened = reopened or now - self._arrived_at > STALLED_S, False
+            afresh, reopened = reopened or now - self._arrived_at > _BREAK_S, False
             self._hand_over(Frame(image, round(now - self.started_at, 6), index, self.name, afresh))
         capture.release()
 

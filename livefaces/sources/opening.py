@@ -30,6 +30,6 @@ def open_source(
     capture = open_with_ffmpeg(address)
     if not capture.isOpened():
         raise LivefacesError(f"Cannot open {redact(address)} (check the address, the password and the network).")
-    if capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1:  # it has an end, so it is a file on a server
+    if address.lower().startswith("http") and capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1:  # a file on a server
         return VideoFile(capture, redact(address))
     return LiveSource(capture, lambda: open_with_ffmpeg(address), redact(address), is_camera=False)

@@ -10,7 +10,8 @@ from livefaces.errors import LivefacesError
 from livefaces.sources.frame import Frame
 
 MAX_FRAME_PIXELS = 7680 * 4320
-TIMEOUT_MS = 4000
+_OPEN_MS, _READ_MS = 10_000, 5000
+"""Opening waits for a key frame, which some cameras send only every few seconds."""
 
 
 def ffmpeg_path(path: Path) -> str:
@@ -25,7 +26,7 @@ def ffmpeg_path(path: Path) -> str:
 
 def open_with_ffmpeg(address: str) -> cv2.VideoCapture:
     """OpenCV applies a phone's rotation metadata by itself."""
-    options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
+    options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _READ_MS]
     # Each further decoding thread would hold back one frame of a stream.
     capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*options, cv2.CAP_PROP_N_THREADS, 1])
     if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_FRAME_PIXELS:
@@ -44,7 +45,7 @@ class VideoFile:
         self._decoding = threading.Lock()
         self._first = capture.read()[1]
         if self._first is None:
-            raise LivefacesError(f"{name} is not a video that can be decoded, or it is damaged.")
+            raise LivefacesError(f"No picture can be decoded from {name}: it is damaged, or not a video or photo.")
         fps = capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 0.01 <= fps <= 240 else 30.0
         self.description = f"{name}: {self._first.shape[1]}x{self._first.shape[0]}, {self.fps:.3g} fps"
