@@ -80,13 +80,16 @@ def degraded(data: Path, work: Path) -> dict[str, Row]:
 
 
 def groups(data: Path, work: Path) -> dict[str, Row]:
-    """Strangers named when everyone is of one UTKFace group. Its photos have no names: each counts as a person."""
+    """Strangers named when everyone is of one UTKFace group. Its photos have no names: each counts as a person.
+
+    The crops are trimmed to the original photo: the packs replicate its border, which SFace takes for a likeness.
+    """
     pack, rows = read_pack(data / "packs", "utk"), {}
     adult = np.array([int(Path(file).name.split("_")[0]) >= 18 for file in pack.files])
     group = utk_tags(pack)[:, 1]
     for name, members in {**{g: adult & (group == i) for i, g in enumerate(UTK_GROUPS)}, "under 18": ~adult}.items():
         chosen = np.random.default_rng(0).permutation(np.flatnonzero(members))[:500]
-        faces, same = list(in_parallel(find_subject, pack.crops_bgr[chosen])), np.zeros((400, 100), bool)
+        faces, same = list(in_parallel(find_subject, pack.crops_bgr[chosen, 19:70, 14:66])), np.zeros((400, 100), bool)
         rows[name] = {
             m: _named_in_galleries(_accepted(_roster(m, work), faces[:100], faces[100:], 20), same, 20) for m in MODELS
         }

@@ -68,6 +68,12 @@ def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
     assert abs(np.median(scores)) < 0.05 and scores.diagonal().min() > 0.5
 
 
+def test_two_children_must_be_more_alike_than_two_adults():
+    verifier, faces = Roster(Settings()).matcher().verifier, np.zeros(2, load_model("builtin", None).probe_type)
+    faces["nuisances"][1, -1] = 1
+    assert (verifier.surcharge(faces[:, None], faces) > 0).tolist() == [[False, False], [False, True]]
+
+
 def test_a_nuisance_raises_the_threshold_only_when_both_faces_share_it():
     blurred = cv2.GaussianBlur(CLEAR, (0, 0), 4)
     clear, one, both = (

@@ -8,7 +8,8 @@ from livefaces.identity.votes import Check, Votes
 
 STEPS = {
     "A": Check("Ada", 0.8, 0.3),
-    "a": Check("Ada", 0.51, 0.01),
+    "a": Check("Ada", 0.54, 0.04),
+    "=": Check("Ada", 0.51, 0.01),
     "B": Check("Bo", 0.8, 0.3),
     "~": Check("Ada", 0.45, -0.05),
     "-": Check("Ada", 0.1, -0.4),
@@ -16,7 +17,7 @@ STEPS = {
 
 
 def shown(steps):
-    """A, a and B accept a face; ~ is a near miss and - a clear one; ! interrupts. ? is checking and . unknown."""
+    """A, a, = and B pass the threshold; ~ just misses it, - clearly; ! interrupts. ? is checking, . unknown."""
     votes, seen = Votes(), ""
     for time_s, step in enumerate(steps):
         votes.interrupt() if step == "!" else votes.add(STEPS[step], time_s)
@@ -29,6 +30,8 @@ def shown(steps):
     [
         pytest.param("AAA", "?AA", id="two clear checks name"),
         pytest.param("aaa", "??A", id="narrow ones take three"),
+        pytest.param("====", "?...", id="just enough for a photo is not enough for video"),
+        pytest.param("AAA!=", "?AA?A", id="but it confirms a name"),
         pytest.param("--", "?.", id="two misses are unknown"),
         pytest.param("----AAAAA", "?....???A", id="unknown votes count, but can be undone"),
         pytest.param("AAA~~A", "?AAAAA", id="a near miss does not flicker"),

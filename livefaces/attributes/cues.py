@@ -15,7 +15,7 @@ _network_features: WeakKeyDictionary[Face, np.ndarray] = WeakKeyDictionary()
 
 
 def _network(face: Face) -> np.ndarray:
-    """Kept while the face lives, because recognition asks too: it allows for glasses."""
+    """Kept while the face lives, because recognition asks too: it allows for glasses and age."""
     if face not in _network_features:
         _network_features[face] = shipped_network("attributes").embed([crops.network_crop(face)])[0]
     return _network_features[face]
@@ -49,7 +49,7 @@ def _head(face: Face) -> np.ndarray:
     return np.concatenate([unit_length(part - part.mean()) for part in parts])
 
 
-# From the most general to the most bound to one camera and room, which is the order that breaks ties in teaching.
+# Ties in teaching go to the earlier.
 CUES: dict[str, Callable[[Face], np.ndarray]] = {
     "network": _network,
     "landmarks": _landmarks,
@@ -58,4 +58,5 @@ CUES: dict[str, Callable[[Face], np.ndarray]] = {
     "pixels": _pixels,
     "head": _head,
 }
+CAMERA_BOUND = {"posture", "pixels", "head"}
 CUE_SIZES = {"network": 64, "landmarks": 351, "posture": 1375, "identity": 128, "pixels": 1024, "head": 720}

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from livefaces.attributes.attribute import Attribute, softmax
+from livefaces.attributes.cues import CAMERA_BOUND
 from livefaces.errors import LivefacesError
 from livefaces.subspaces.fass import FASS
 from livefaces.subspaces.reconstruction import Subspaces, principal_axes
@@ -24,6 +25,8 @@ class Choices:
 
     whiten: Sequence[float | None] = (0.7, 0.3, 0.05)
     sizes: Sequence[int] = (0, 1, 2, 4, 8)
+    caution: float = 0.0
+    """The handicap of camera-bound cues, and half of it for larger subspaces: both can learn a few people's quirks."""
     balanced: bool = True
     """Whether every label counts the same, or as often as it occurs."""
 
@@ -92,6 +95,7 @@ def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Att
                 sharpness, offsets, loss = _calibrate(errors, expected, weights)
                 # With few samples many choices are equally accurate; the loss tells how safely.
                 score = weights @ ((offsets - sharpness * errors).argmax(axis=1) == expected) - 0.1 * loss
+                score -= choices.caution * ((cue in CAMERA_BOUND) + (size > 0) / 2)
                 if score > best_score + _TIE:
                     best_score, best = score, (cue, reduction, whiten, size, sharpness, offsets)
 
@@ -102,11 +106,11 @@ def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Att
     return Attribute(name, tuple(labels.tolist()), cue, projection.astype(np.float32), subspaces, sharpness, offsets)
 
 
-def cross_predict(samples: Samples, folds: int = FOLDS) -> np.ndarray:
+def cross_predict(samples: Samples, folds: int = FOLDS, choices: Choices = _USUAL) -> np.ndarray:
     """Each sample's label by an attribute that was fitted, every choice included, without it or its neighbours."""
     predicted = np.empty_like(samples.labels)
     for train, test in samples.splits(folds):
-        attribute = fit_attribute("", samples.take(train))
+        attribute = fit_attribute("", samples.take(train), choices)
         predicted[test] = attribute.best_labels(samples.cues[attribute.cue][test])
     return predicted
 

@@ -25,10 +25,10 @@ def shipped_attribute(name: str, on_pixels: bool = False) -> Attribute:
     return Attribute.load(shipped_path(name, on_pixels))
 
 
-def chance_of(name: str, face: Face) -> float:
-    """The probability of "yes" for a shipped attribute."""
+def chance_of(name: str, label: str, face: Face) -> float:
+    """The probability of a shipped attribute's label."""
     attribute = shipped_attribute(name)
-    return float(attribute.probabilities(CUES[attribute.cue](face))[0, attribute.labels.index("yes")])
+    return float(attribute.probabilities(CUES[attribute.cue](face))[0, attribute.labels.index(label)])
 
 
 def taught_path(home: Path, name: str) -> Path:

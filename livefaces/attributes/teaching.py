@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.attributes.cues import CUES
-from livefaces.attributes.fitting import Samples, check_labels, cross_predict, fit_attribute
+from livefaces.attributes.fitting import Choices, Samples, check_labels, cross_predict, fit_attribute
 from livefaces.attributes.library import taught_path
 from livefaces.attributes.samples import as_samples, read_cues, read_labelled
 from livefaces.errors import LivefacesError
@@ -41,8 +41,9 @@ def teach_samples(name: str, samples: Samples, home: Path, fitted_on: np.ndarray
     name, labels = clean_name(name), np.unique(samples.labels).tolist()
     faces = {label: int((samples.labels == label).sum()) for label in labels}
     check_labels(faces)
-    right = cross_predict(samples) == samples.labels
-    attribute = replace(fit_attribute(name, samples), memory_s=0.2)
+    choices = Choices(caution=0.6 / np.sqrt(len(samples.labels)))  # a little over the score's standard error
+    right = cross_predict(samples, choices=choices) == samples.labels
+    attribute = replace(fit_attribute(name, samples, choices), memory_s=0.2)
     (attribute if fitted_on is None else replace(attribute, fitted_on=fitted_on)).save(taught_path(home, name))
     return Taught(name, attribute.cue, faces, {label: float(right[samples.labels == label].mean()) for label in labels})
 

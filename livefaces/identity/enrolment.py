@@ -66,7 +66,7 @@ def usable_flaws(face: Face) -> list[str]:
 
 def prepare(roster: Roster, name: str, face: Face) -> Candidate:
     warnings = usable_flaws(face)
-    if chance_of("makeup", face) > _MADE_UP:
+    if chance_of("makeup", "yes", face) > _MADE_UP:
         warnings.append("The face looks made up. A bare-faced capture is recognised better, in makeup too.")
     capture = as_capture(clean_name(name), face)
     # From the stored capture, so that a template rebuilt later is this same one.

@@ -48,7 +48,7 @@ class FeatureModel:
     @cached_property
     def probe_type(self) -> np.dtype:
         """`vector` is for FASS and `pair` for CCA. `strength` is the features' length before scaling, which is
-        smaller for faces that a network finds hard. `nuisances` are the impairments, and glasses.
+        smaller for faces that a network finds hard. `nuisances` are the impairments, glasses and childhood.
         """
         n_pair = 64 * 64 if self.on_pixels else self.n_features
         return np.dtype(
@@ -56,7 +56,7 @@ class FeatureModel:
                 ("vector", "<f4", (self.n_features,)),
                 ("pair", "<f4", (n_pair,)),
                 ("strength", "<f4"),
-                ("nuisances", "<f4", (5,)),
+                ("nuisances", "<f4", (6,)),
             ]
         )
 
@@ -96,7 +96,8 @@ class FeatureModel:
     def _fields(self, face: Face, bare_features: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, list[float]]:
         vector = unit_length(unit_length(bare_features).sum(axis=0))
         pair = unit_length(flattened([crops.cca_crop(face)])[0]) if self.on_pixels else vector
-        nuisances = [*quality.impairments(quality.measure(face)), chance_of("glasses", face)]
+        nuisances = quality.impairments(quality.measure(face))
+        nuisances += [chance_of("glasses", "yes", face), chance_of("age", "0-12", face)]
         return vector, pair, float(np.linalg.norm(bare_features[0])), nuisances
 
 

@@ -28,6 +28,8 @@ class Recipe:
     cca_share: float = 0.5
     glasses_cost: float = 0.03
     """How far the threshold rises when both faces wear glasses."""
+    child_cost: float = 0.08
+    """The same for two children, whom a network trained on adults hardly tells apart."""
 
 
 _IMPAIRMENT_COST = 0.22
@@ -36,7 +38,7 @@ _IMPAIRMENT_COST = 0.22
 RECIPES = {
     "pixels": Recipe(24, 1.0, centring=1.0, adaptation=0.0, strength_power=0.0),
     "builtin": Recipe(128, 5.0, centring=1.4, adaptation=0.3, strength_power=0.5, cca_share=0.7, glasses_cost=0.09),
-    "sface": Recipe(128, 5.0, centring=1.15, adaptation=0.3, strength_power=0.0),
+    "sface": Recipe(128, 5.0, centring=1.15, adaptation=0.3, strength_power=0.0, child_cost=0.24),
 }
 
 
@@ -101,7 +103,7 @@ class Verifier:
 
     def surcharge(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """What each pair must score beyond the threshold. A nuisance on one side alone only lowers scores."""
-        costs = np.array([*[_IMPAIRMENT_COST] * 4, self.recipe.glasses_cost], np.float32)
+        costs = np.array([*[_IMPAIRMENT_COST] * 4, self.recipe.glasses_cost, self.recipe.child_cost], np.float32)
         return np.minimum(templates["nuisances"], probes["nuisances"]) @ costs
 
     def cosines(self, templates: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

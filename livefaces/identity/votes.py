@@ -1,6 +1,6 @@
 """Adding up checks along a track, so that one lucky frame names nobody and one unlucky frame costs little."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ NAMED_AT = 1.5
 MOST, LEAST = 3.0, -3.0
 """Evidence is bounded: a stranger's chance of a name does not grow with time, and a verdict can be undone."""
 _CLEAR_MARGIN = 0.08
+_STRICTER = 0.07
+"""Video gives a look-alike many tries, so earning a name takes this share of the way from the threshold to 1."""
 _HOLD_MARGIN = -0.1
 """How far below the threshold a few scores may dip without costing an unbroken track its name."""
 
@@ -55,6 +57,8 @@ class Votes:
         self._broken = True
 
     def add(self, check: Check, time_s: float) -> None:
+        extra = 0 if self._named else _STRICTER * (1 - check.score + check.margin)
+        check = replace(check, margin=check.margin - extra)
         self.checked_s, self.score, self._margin = time_s, check.score, check.margin
         broken, self._broken = self._broken, False
         self._rejections = 0 if check.name else self._rejections + 1
@@ -75,8 +79,8 @@ class Votes:
         """How long the next check may wait. `changed` says that the face looks other than at the last one."""
         if self.status == "checking" or (self.status == "unknown" and self._margin >= 0):
             return 0.06 if self._rejections else 0.0  # the very next frame would only fail for the same cause
-        if self._broken or (self._named and (crowded or changed)):
+        if self._broken or (self._named and crowded):
             return 0.25
-        settled_s = 0.25 if changed else 0.4 if abs(self._margin) < _CLEAR_MARGIN else 1.5 if self._named else 1.0
+        settled_s = 0.33 if changed else 0.4 if abs(self._margin) < _CLEAR_MARGIN else 1.5 if self._named else 1.0
         # A face often arrives blurred or turned, so the first verdicts of unknown are soon reviewed.
         return settled_s if self._named else min(settled_s, 0.08 * self._rejections)
