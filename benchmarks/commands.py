@@ -83,11 +83,12 @@ def gallery_sizes(clip: Clip, work: Path) -> dict[str, Row]:
     rows, settings = {}, enrolled(clip, work)
     for count in (10, 1000, 10_000):
         crowded = _crowded(settings, count, work)
-        row = command(crowded.home, "run", "--source", clip.path, "--no-window", "--jsonl", "-")
+        os.sync()  # or the disk is still busy with the gallery
+        runs = [command(crowded.home, "run", "--source", clip.path, "--no-window", "--jsonl", "-") for _ in range(5)]
+        row, results = sorted(runs, key=lambda run: run["seconds"])[2], list(livefaces.run(clip.path, crowded))
         rows[f"{count} enrolled"] = {
-            "frame_ms": 1000
-            * (row.pop("seconds") - row["first_result_s"])
-            / (len(list(livefaces.run(clip.path, crowded))) - 1),
+            "frame_ms": 1000 * (row.pop("seconds") - row["first_result_s"]) / (len(results) - 1),
+            "named_%": 100 * float(np.mean([named(result) for result in results])),
             **row,
             "list_s": command(crowded.home, "gallery", "list")["seconds"],
             "export_s": command(crowded.home, "gallery", "export", work / "all.zip", "--overwrite")["seconds"],

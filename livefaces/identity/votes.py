@@ -81,6 +81,7 @@ class Votes:
             return 0.06 if self._rejections else 0.0  # the very next frame would only fail for the same cause
         if self._broken or (self._named and crowded):
             return 0.25
-        settled_s = 0.33 if changed else 0.4 if abs(self._margin) < _CLEAR_MARGIN else 1.5 if self._named else 1.0
+        if self._named:
+            return 0.33 if changed else 1.5 if self._margin >= 0 else 0.75
         # A face often arrives blurred or turned, so the first verdicts of unknown are soon reviewed.
-        return settled_s if self._named else min(settled_s, 0.08 * self._rejections)
+        return min(0.08 * self._rejections, 0.33 if changed else 0.4 if self._margin > -_CLEAR_MARGIN else 1.0)
