@@ -36,7 +36,7 @@ _DEGRADED: dict[str, Callable[[Face], np.ndarray]] = {
     "dark": lambda face: face.image_bgr // 5,
     "side cut off": lambda face: face.image_bgr[:, face.box[0] + face.box[2] * 3 // 10 :].copy(),
     "chin cut off": lambda face: face.image_bgr[: face.box[1] + face.box[3] * 7 // 10].copy(),
-    "brows cut off": lambda face: face.image_bgr[face.box[1] + face.box[3] // 4 :].copy(),
+    "forehead cut off": lambda face: face.image_bgr[face.box[1] + face.box[3] // 4 :].copy(),
 }
 
 

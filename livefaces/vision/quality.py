@@ -85,6 +85,6 @@ def impairments(quality: Quality) -> list[float]:
     Two strangers who share one of these look more alike to a network than they are.
     """
     coarse = max((0.125 - quality.sharpness) / 0.07, (56 - quality.width) / 45)
-    cut_off = max((0.95 - quality.inside) / 0.3, (0.9 - quality.inside) / 0.14)  # steeper once features are lost
+    cut_off = (0.95 - quality.inside) / 0.3
     found = coarse, cut_off, (45 - quality.brightness) / 80, (quality.turn_deg - 30) / 40
     return [min(max(value, 0.0), 1.5) for value in found]
