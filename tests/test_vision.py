@@ -142,3 +142,10 @@ def test_a_small_shift_is_followed_without_the_landmark_model():
 def test_after_a_gap_the_same_looks_do_not_prove_the_same_face():
     tracker, picture = Tracker(), scene((HOPPER, 300, 240, 100))
     assert [tracker.update(picture, time_s)[0].abrupt for time_s in (0, 0.3, 2)] == [True, False, True]
+
+
+def test_a_swap_is_noticed_when_the_caller_reuses_its_buffer():
+    tracker, buffer = Tracker(), scene((COLLINS, 320, 240, 120))
+    tracker.update(buffer, 0)
+    buffer[:] = scene((COLLINS, 320, 240, 120))[:, ::-1]  # other looks, with the landmarks in nearly the same place
+    assert tracker.update(buffer, 0.03)[0].abrupt

@@ -31,6 +31,8 @@ class Sighting:
     face: Face
     thumbnail: np.ndarray
     """From when the landmark model last ran."""
+    latest_thumbnail: np.ndarray
+    """From this frame. It is kept rather than cut again, because a caller may reuse the picture's buffer."""
     time_s: float
     located_s: float
     abrupt: bool = True
@@ -99,13 +101,15 @@ class Tracker:
             track = nearest.track
         else:
             track, self.next_track = self.next_track, self.next_track + 1
-        self._sightings.append(Sighting(track, face, thumbnail(face), time_s, time_s))
+        small = thumbnail(face)
+        self._sightings.append(Sighting(track, face, small, small, time_s, time_s))
 
 
 def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting | None:
-    if time_s - before.located_s < STILL_FOR_AT_MOST_S and (same := _unchanged(before, image_bgr)):
+    if time_s - before.located_s < STILL_FOR_AT_MOST_S and (unchanged := _unchanged(before, image_bgr)):
+        same, small = unchanged
         dx, dy = _MOMENTUM * (same.centre_xy - before.face.centre_xy)
-        return Sighting(before.track, same, before.thumbnail, time_s, before.located_s, False, step_xy=(dx, dy))
+        return Sighting(before.track, same, before.thumbnail, small, time_s, before.located_s, False, step_xy=(dx, dy))
     x, y = before.face.centre_xy + before.step_xy
     face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
     if face is None:
@@ -115,17 +119,18 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
     if face is None or min(face.box[2:]) < _SMALLEST:
         return None
     small, (dx, dy) = thumbnail(face), _MOMENTUM * (face.centre_xy - before.face.centre_xy)
-    abrupt = time_s - before.time_s > GAP_S or may_be_another(small, thumbnail(before.face))
-    return Sighting(before.track, face, small, time_s, time_s, abrupt, step_xy=(dx, dy))
+    abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.latest_thumbnail)
+    return Sighting(before.track, face, small, small, time_s, time_s, abrupt, step_xy=(dx, dy))
 
 
-def _unchanged(before: Sighting, image_bgr: np.ndarray) -> Face | None:
-    """The earlier landmarks on the new picture, if they still fit where they were or after a small shift."""
+def _unchanged(before: Sighting, image_bgr: np.ndarray) -> tuple[Face, np.ndarray] | None:
+    """The earlier landmarks on the new picture with their thumbnail, if they fit in place or after a small shift."""
     face = before.face.in_picture(image_bgr)
-    if is_still(thumbnail(face), before.thumbnail):
-        return face
+    if is_still(small := thumbnail(face), before.thumbnail):
+        return face, small
     face = slid(face.shifted(np.array(before.step_xy)), before.thumbnail)
-    return face if is_still(thumbnail(face), before.thumbnail) and min(face.box[2:]) >= _SMALLEST else None
+    fits = is_still(small := thumbnail(face), before.thumbnail) and min(face.box[2:]) >= _SMALLEST
+    return (face, small) if fits else None
 
 
 def _look_around(image_bgr: np.ndarray, last: Face) -> Face | None:
