@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -55,12 +57,16 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
             unreadable.append(str(error))
             return []
 
-    groups = {"enrolled people": (in_parallel(enrolled, range(len(ids))), len(ids))} if len(set(names)) > 1 else {}
+    groups = {}
+    if len(set(names)) > 1:
+        groups["enrolled people"] = partial(in_parallel, enrolled, range(len(ids))), len(ids)
+    if strangers:
+        groups["strangers"] = partial(in_parallel, stranger, strangers), len(strangers)
     scores, named, look_alikes, shortfall = {}, {}, [], 0.0
-    for group in [*groups, *(["strangers"] if strangers else [])]:
-        faces, total = groups.get(group) or (in_parallel(stranger, strangers), len(strangers))
+    for group, (describe, total) in groups.items():
+        faces = chain.from_iterable(roster.progress(describe(), total, f"Scoring {group}"))
         best = []
-        for who, probe, among in (face for some in roster.progress(faces, total, f"Scoring {group}") for face in some):
+        for who, probe, among in faces:
             row, score, margin = (values[0, 0] for values in matcher.compare(probe[None], among))
             best.append((score, margin))
             if margin > -_NEAR:
