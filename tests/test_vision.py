@@ -144,8 +144,9 @@ def test_after_a_gap_the_same_looks_do_not_prove_the_same_face():
     assert [tracker.update(picture, time_s)[0].abrupt for time_s in (0, 0.3, 2)] == [True, False, True]
 
 
-def test_a_swap_is_noticed_when_the_caller_reuses_its_buffer():
+def test_the_tracker_does_not_read_an_earlier_picture_again():
+    """A caller may have reused its buffer by then."""
     tracker, buffer = Tracker(), scene((COLLINS, 320, 240, 120))
     tracker.update(buffer, 0)
-    buffer[:] = scene((COLLINS, 320, 240, 120))[:, ::-1]  # other looks, with the landmarks in nearly the same place
-    assert tracker.update(buffer, 0.03)[0].abrupt
+    buffer[:] = 0
+    assert not tracker.update(scene((COLLINS, 320, 240, 120)), 0.3)[0].abrupt
