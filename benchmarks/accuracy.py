@@ -19,6 +19,7 @@ from benchmarks.peer import OPENCVS_THRESHOLD, Peer
 from livefaces.cli.terminal import show_table, silence_native_libraries
 from livefaces.evaluation.metrics import verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
+from livefaces.identity.calibration import shipped_calibration
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import photos_in, read_photo
@@ -50,14 +51,19 @@ def _named_in_galleries(accepted: np.ndarray, same: np.ndarray, size: int) -> fl
     return float(np.mean([accepted[~same[:, g].any(axis=1)][:, g].any(axis=1).mean() for g in galleries]))
 
 
-def _accepted(roster: Roster, enrolled: list[Face | None], tried: list[Face | None], size: int) -> np.ndarray:
+def _accepted(
+    roster: Roster, enrolled: list[Face | None], tried: list[Face | None], size: int, left_out: str = ""
+) -> np.ndarray:
     """Every pair is verified, which can only name more strangers than the product's few candidates."""
     templates, probes = (
         np.array(list(in_parallel(roster.model.template, enrolled))),
         in_parallel(roster.model.probe, tried),
     )
-    verifier, threshold = roster.matcher().verifier, roster.calibration.threshold(0.01, size)
-    return np.array([verifier.score(templates, p) - verifier.surcharge(templates, p) >= threshold for p in probes])
+    scorer, threshold = (
+        roster.matcher().scorer,
+        shipped_calibration(roster.model.name).without([left_out]).threshold(0.01, size),
+    )
+    return np.array([scorer.score(templates, p) - scorer.surcharge(templates, p) >= threshold for p in probes])
 
 
 def degraded(data: Path, work: Path) -> dict[str, Row]:
@@ -74,8 +80,9 @@ def degraded(data: Path, work: Path) -> dict[str, Row]:
             enrolled = [face for face, chosen in zip(faces, photos.enrolled, strict=True) if chosen]
             for model in MODELS:
                 roster = _roster(model, work)
-                roster.calibration = roster.calibration.without([name])
-                rows[how][f"{name} {model}"] = _named_in_galleries(_accepted(roster, enrolled, faces, size), same, size)
+                rows[how][f"{name} {model}"] = _named_in_galleries(
+                    _accepted(roster, enrolled, faces, size, name), same, size
+                )
     return rows
 
 
@@ -148,7 +155,12 @@ def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
             seen = [{face.name for face in pipeline.process(frame).faces} - {None} for frame in frames]
             still = name in [face.name for face in pipeline.identify(photo).faces]
             outcomes.append(
-                (name in pipeline.matcher.people, still, any(name in s for s in seen), any(s - {name} for s in seen))
+                (
+                    name in [folder.name for folder in people[quarter::4]],
+                    still,
+                    any(name in s for s in seen),
+                    any(s - {name} for s in seen),
+                )
             )
         return outcomes
 

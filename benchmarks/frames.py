@@ -16,10 +16,8 @@ import livefaces
 from benchmarks.clips import Clip
 from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
-from livefaces.identity.roster import Roster
-from livefaces.outputs.overlay import Extras, Overlay
-from livefaces.recording import as_recorded
-from livefaces.running import Run
+from livefaces.drawing.overlay import Extras, Overlay
+from livefaces.session.recording import as_recorded
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
 from livefaces.vision.finder import find_faces, whole_view
@@ -117,11 +115,11 @@ class _PacedCapture:
     """Decoded frames at 30 a second, in place of a camera."""
 
     def __init__(self, path: Path) -> None:
-        self._pictures, self._due = iter(list(pictures(path, 400))), time.monotonic()
+        self._pictures, self._due = iter(list(pictures(path, 400))), time.perf_counter()
 
     def read(self) -> tuple[bool, np.ndarray | None]:
         self._due += 1 / 30
-        time.sleep(max(0, self._due - time.monotonic()))
+        time.sleep(max(0, self._due - time.perf_counter()))
         return True, next(self._pictures, None)
 
     def get(self, _: int) -> float:
@@ -133,12 +131,14 @@ class _PacedCapture:
 
 def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -> Row:
     capture: cv2.VideoCapture = _PacedCapture(clip.path)  # type: ignore[assignment]
-    with closing(Run(Roster(settings))) as run, closing(LiveSource(capture, lambda: capture, "paced", False)) as source:
+    recognizer = livefaces.Recognizer(settings)
+    source = LiveSource(lambda: capture, "paced", is_camera=False, capture=capture)
+    with closing(recognizer.session(source)) as run:
         if record:
-            run.start_recording(source, record, overwrite=True)
+            run.start_recording(record, overwrite=True)
         delays, last = [], 0
-        for analysis in filter(None, run.analyses(source)):
-            delays.append(1000 * (time.monotonic() - source.started_at - analysis.frame.time_s))
+        for analysis in filter(None, run.analyses()):
+            delays.append(1000 * (time.perf_counter() - source.started_at - analysis.frame.time_s))
             if (last := analysis.frame.index) >= 390:
                 break
     return {
@@ -152,6 +152,7 @@ def stages(clip: Clip, settings: livefaces.Settings) -> dict[str, Row]:
     pipeline, frame = livefaces.load_pipeline(settings), next(iter(VideoFile.open(clip.path)))
     image, (face,) = frame.image_bgr, find_faces(frame.image_bgr)
     probe, builtin = pipeline.model.probe(face), livefaces.load_pipeline(replace(settings, model="builtin")).model
+    matcher = livefaces.Recognizer(settings).watch.fresh()
     calls: dict[str, Callable[[], object]] = {
         "detector, one view": lambda: detect(image, whole_view(image)),
         "landmarks, one face": lambda: find_landmarks(image, face.region),
@@ -159,7 +160,7 @@ def stages(clip: Clip, settings: livefaces.Settings) -> dict[str, Row]:
         "default attributes": lambda: Readings(pipeline.attributes).read(replace(face), 0),
         "sface features and quality": lambda: pipeline.model.probe(face),
         "builtin features and quality": lambda: builtin.probe(face),
-        "matching": lambda: pipeline.matcher.check(probe),
+        "matching": lambda: matcher.check(probe),
         "JPEG for a recording": lambda: as_recorded(frame),
     }
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livefaces.features.download import SFACE
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.crops import SFACE_POINTS
-from livefaces.vision.sface_file import FILE_NAME
 from livefaces.vision.warp import similarity
 
 OPENCVS_THRESHOLD = 0.363
@@ -27,7 +27,7 @@ class Peer:
     def __init__(self, models: Path, people: Iterable[np.ndarray]) -> None:
         detector = str(models / "face_detection_yunet_2023mar_int8bq.onnx")
         self._detector = cv2.FaceDetectorYN.create(detector, "", (320, 320), 0.7)
-        self._sface = cv2.dnn.readNetFromONNX(str(models / FILE_NAME))  # FaceRecognizerSF fails on this file
+        self._sface = cv2.dnn.readNetFromONNX(str(models / SFACE.file_name))  # FaceRecognizerSF fails on this file
         self._gallery = np.array([vector for picture in people for vector in self.describe(picture)[:1]])
 
     def named(self, image_bgr: np.ndarray) -> int:

@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livefaces.identity.enrolment import choose_face
+from livefaces.enrolment.choosing import choose_face
+from livefaces.features.makeup import made_up
+from livefaces.features.virtual import relit
 from livefaces.sources.frame import Frame
 from livefaces.sources.photos import read_photo
 from livefaces.vision.face import Face, Region
 from livefaces.vision.finder import find_faces
-from livefaces.vision.makeup import made_up
-from livefaces.vision.virtual import relit
 
 ENROLLED_NAME = "Eileen Collins"
 ENROLLED_PHOTO = Path(str(files("skimage") / "data/astronaut.png"))  # NASA

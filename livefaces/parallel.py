@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 @cache
 def quieten_thread_pools() -> None:
-    """OpenCV's and BLAS's own pools spin while they wait, which starves the threads that do have work."""
+    """Sets OpenCV and BLAS to one thread. Their pools spin while they wait, which starves threads with work."""
     cv2.setNumThreads(1)
     threadpool_limits(1)
 

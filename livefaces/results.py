@@ -1,23 +1,69 @@
-"""What the pipeline says about a frame, and its JSON form."""
+"""What the pipeline says about a frame, and its JSON form.
+
+A result's fields are plain values. The pictures and vectors behind them ride along outside the fields, so that
+comparing, copying, pickling and serialising a result never touch them.
+"""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Generic, Self, TypeVar
 
-Status = Literal["known", "unknown", "checking"]
+import cv2
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from livefaces.attributes.reading import AttributeResult
+from livefaces.errors import NotFound
+from livefaces.features.models import FeatureModel
+from livefaces.identity.matcher import Candidate
+from livefaces.identity.votes import Status
+from livefaces.sources.held import HeldPicture
+from livefaces.vision.face import Face
+
+__all__ = ["AttributeResult", "Candidate", "FaceDetail", "FaceResult", "FrameResult", "Status"]
+
+Detail = TypeVar("Detail")
+_PREVIEW_SIDE = 960
+
+
+class _Detailed(Generic[Detail]):
+    """Holds what a result came from in a slot, which `vars`, `asdict` and `==` do not see."""
+
+    __slots__ = ("_detail",)
+    _detail: Detail
+
+    def _attach(self, detail: Detail) -> Self:
+        object.__setattr__(self, "_detail", detail)
+        return self
+
+    def _source(self) -> Detail:
+        try:
+            return self._detail
+        except AttributeError:
+            raise NotFound("This result is a copy, which keeps its fields but not its picture.") from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
 
 @dataclass(frozen=True)
-class AttributeResult:
-    label: str | None
-    """None when unsure."""
-    confidence: float
-    """The chance that the likeliest label is right."""
+class FaceDetail:
+    """What a face's landmarks, crop, embedding and candidates are read from."""
+
+    picture: HeldPicture
+    landmarks: np.ndarray
+    model: FeatureModel
+    candidates: tuple[Candidate, ...]
+
+    def face(self) -> Face:
+        return Face(self.picture.image_bgr(), self.landmarks)
 
 
 @dataclass(frozen=True)
-class FaceResult:
+class FaceResult(_Detailed[FaceDetail]):
+    """One face in one frame or photo."""
+
     track: int
     """The same number for as long as a face is followed. In a photo, faces count from 1 at the left."""
     box: tuple[int, int, int, int]
@@ -27,14 +73,43 @@ class FaceResult:
     score: float | None
     """Likeness to the named person or else the nearest one, from -1 to 1. None if there was no comparison."""
     attributes: Mapping[str, AttributeResult]
+    nearest: str | None = None
+    """The most alike enrolled person, also when the face is unknown. A suggestion, never a verdict."""
+    threshold: float | None = None
+    """What this face had to score to be named."""
+
+    @property
+    def landmarks(self) -> np.ndarray:
+        """(468, 3): MediaPipe's mesh, with x and y in pixels of the picture and depth on the same scale."""
+        return self._source().landmarks.copy()
+
+    @property
+    def crop(self) -> np.ndarray:
+        """The aligned face as the feature model takes it: BGR, or grey for `pixels`."""
+        return self._source().model.crop(self._source().face())
+
+    @property
+    def embedding(self) -> np.ndarray:
+        """This picture's features as a unit vector, worked out when asked. Compare one model's by dot product."""
+        return self._source().model.probe(self._source().face())["vector"].copy()
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """The few most alike enrolled people at the face's latest check, best first."""
+        return self._source().candidates
 
     def to_dict(self) -> dict[str, Any]:
-        attributes = {name: vars(attribute).copy() for name, attribute in self.attributes.items()}
-        return {**vars(self), "box": list(self.box), "attributes": attributes}
+        """The fields, as JSON's types."""
+        return to_jsonable_python(self)
+
+    def _repr_jpeg_(self) -> bytes | None:
+        return _preview(self.crop) if hasattr(self, "_detail") else None
 
 
 @dataclass(frozen=True)
-class FrameResult:
+class FrameResult(_Detailed[HeldPicture]):
+    """Every face in one frame or photo."""
+
     source: str
     frame: int
     time: float
@@ -42,9 +117,33 @@ class FrameResult:
     model: str
     faces: tuple[FaceResult, ...]
 
+    @property
+    def image_bgr(self) -> np.ndarray:
+        """The picture that this result came from."""
+        return self._source().image_bgr()
+
+    def draw(self) -> np.ndarray:
+        """A copy of the picture with the overlay, in BGR."""
+        from livefaces.drawing.overlay import Extras, Overlay  # loads fonts, which most programs never need
+
+        return Overlay(mirrored=False).draw(self.image_bgr, self.faces, Extras())
+
     def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "faces": [face.to_dict() for face in self.faces]}
+        """The fields, as JSON's types."""
+        # Only the faces go through pydantic, which refuses a file name that is not valid Unicode.
+        return {**vars(self), "faces": to_jsonable_python(self.faces)}
 
     def to_json(self) -> str:
         """One line of ASCII, so that no name or path can disturb a terminal or a line-based reader."""
         return json.dumps(self.to_dict())
+
+    def _repr_jpeg_(self) -> bytes | None:
+        return _preview(self.draw()) if hasattr(self, "_detail") else None
+
+
+def _preview(image_bgr: np.ndarray) -> bytes:
+    """A JPEG of modest size, which is how a notebook shows a result."""
+    scale = min(1.0, _PREVIEW_SIDE / max(image_bgr.shape))
+    return cv2.imencode(".jpg", cv2.resize(image_bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))[
+        1
+    ].tobytes()

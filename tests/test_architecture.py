@@ -1,6 +1,7 @@
 """Imports flow one way."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -10,14 +11,16 @@ import livefaces
 PACKAGE = Path(__file__).parents[1] / "livefaces"
 # A module may import those in its own layer and in the layers before it.
 LAYERS = [
-    "errors results parallel subspaces",
+    "errors parallel quiet subspaces",
     "storage settings",
-    "vision",
     "sources",
-    "attributes",
-    "identity",
-    "pipeline recording",
-    "running replaying demo outputs evaluation",
+    "vision",
+    "features attributes",
+    "identity drawing",
+    "results enrolment",
+    "pipeline",
+    "session outputs evaluation demo",
+    "recognizer health desktop",
     "api __init__",
     "cli __main__",
 ]
@@ -43,13 +46,27 @@ def test_no_module_imports_from_a_later_layer():
     assert upwards == []
 
 
+def test_the_pipeline_reads_no_clock_and_no_file():
+    used = {name.split(".")[0] for path in PACKAGE.glob("pipeline/*.py") for name in imports(path)}
+    assert "numpy" in used and not used & {"time", "datetime", "os", "pathlib", "random", "threading"}
+
+
+def test_only_the_command_prints():
+    printing = {
+        path.relative_to(PACKAGE).parts[0]
+        for path in PACKAGE.rglob("*.py")
+        if re.search(r"\bprint\(", path.read_text())
+    }
+    assert printing == {"cli", "__init__.py"}  # the package's docstring holds an example
+
+
 @pytest.mark.parametrize(
     ("library", "allowed"),
     [
         ("mediapipe", "vision/mediapipe_models.py"),
         ("typer", "cli/"),
         ("rich", "cli/"),
-        ("requests", "vision/sface_file.py"),
+        ("requests", "features/download.py"),
     ],
 )
 def test_libraries_stay_behind_their_doors(library, allowed):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from livefaces.cli.terminal import progress, show_table, silence_native_libraries
-from livefaces.identity.features import load_model
+from livefaces.features.table import load_model
 from livefaces.storage.home import default_home
 from training import attributes, identity
 

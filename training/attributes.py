@@ -17,10 +17,10 @@ from livefaces.evaluation.report import Table
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
 from livefaces.sources.photos import read_photo
-from livefaces.sources.subjects import digests, person_in
 from livefaces.vision.crops import PACK_MARGIN
 from livefaces.vision.face import MESH_POINTS, NETWORK_POINTS, Face
 from livefaces.vision.finder import find_subject
+from livefaces.vision.subjects import digests, person_in
 from training.packs import LABEL_COLUMNS, Pack, label_slice, read_pack
 
 POINTING_PERSON = r"person(\d\d)"

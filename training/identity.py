@@ -1,4 +1,4 @@
-"""Fitting each feature model's verifier on FAM, and calibrating its scores on strangers."""
+"""Fitting each feature model's scorer on FAM, and calibrating its scores on strangers."""
 
 import json
 from collections.abc import Sequence
@@ -13,16 +13,16 @@ from livefaces.evaluation.fam import person_folds, read_fam
 from livefaces.evaluation.metrics import NOT_FOUND
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Table
+from livefaces.features.models import FeatureModel
 from livefaces.identity.calibration import ANCHOR_RATE, VERSION, Tail, deviations
-from livefaces.identity.features import FeatureModel
-from livefaces.identity.verifier import RECIPES, Background, Verifier
+from livefaces.identity.scorer import Background, Scorer
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
-from livefaces.sources.subjects import digests, map_subjects
 from livefaces.sources.video import VideoFile
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_subject
+from livefaces.vision.subjects import digests, map_subjects
 from training.attributes import POINTING_PERSON, aligned_face
 from training.packs import read_pack
 
@@ -80,16 +80,16 @@ def rebuild(data: Path, root: Path, models: Sequence[FeatureModel], progress: Pr
     for model in progress(models, len(models), "Fitting verifiers"):
         background = None if model.on_pixels else _background(model, *background_faces)
         bare, fam = populations["fam"].describe(model)
-        verifier = Verifier.fit(RECIPES[model.name], bare, fam[1::2], background)
-        verifier.save(root / f"models/verifier-{model.name}.npz", background)
+        scorer = Scorer.fit(model.score, bare, fam[1::2], background)
+        scorer.save(root / f"models/verifier-{model.name}.npz", background)
 
         fam_scores = np.full((len(bare), len(bare)), np.nan)
         for train, test in person_folds(len(bare)):
-            held_out = Verifier.fit(RECIPES[model.name], bare[train], fam[1::2][train], background)
+            held_out = Scorer.fit(model.score, bare[train], fam[1::2][train], background)
             fam_scores[np.ix_(test, test)] = _net_scores(held_out, bare[test], fam[1::2][test])
         tails = {"fam": _tail(fam_scores, np.arange(len(bare)), np.arange(len(bare)))}
         for name, population in list(populations.items())[1:]:
-            scores = _net_scores(verifier, *population.describe(model))
+            scores = _net_scores(scorer, *population.describe(model))
             tails[name] = _tail(scores, population.people, population.people[population.enrolled])
         stored = {"version": VERSION, "model": model.name, "populations": tails}
         (root / f"calibration/{model.name}.json").write_text(json.dumps(stored, indent=2) + "\n")
@@ -102,10 +102,10 @@ def rebuild(data: Path, root: Path, models: Sequence[FeatureModel], progress: Pr
     return dict(tables)
 
 
-def _net_scores(verifier: Verifier, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+def _net_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
     """(n_probes, n_templates): what is compared with the threshold. NaN where a face was not found."""
-    scores = np.array([verifier.score(templates, probe) for probe in probes])
-    return np.where(scores > NOT_FOUND, scores - verifier.surcharge(templates, probes[:, None]), np.nan)
+    scores = np.array([scorer.score(templates, probe) for probe in probes])
+    return np.where(scores > NOT_FOUND, scores - scorer.surcharge(templates, probes[:, None]), np.nan)
 
 
 def _tail(scores: np.ndarray, probe_people: np.ndarray, template_people: np.ndarray) -> dict[str, float]:

@@ -36,7 +36,7 @@ class Attribute:
         return 0.6 if len(self.labels) == 2 else 0.4
 
     def probabilities(self, cues: np.ndarray) -> np.ndarray:
-        """(n_faces, n_labels). The less a label's reconstruction error, the likelier it is."""
+        """Each label's chance, as (n_faces, n_labels). The less its reconstruction error, the higher."""
         return softmax(
             self.offsets - self.sharpness * self.subspaces.errors(np.atleast_2d(cues) @ self.projection) ** 2
         )

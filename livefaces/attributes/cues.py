@@ -6,16 +6,16 @@ from weakref import WeakKeyDictionary
 import cv2
 import numpy as np
 
+from livefaces.features.networks import shipped_network
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision import crops
 from livefaces.vision.face import Face
-from livefaces.vision.networks import shipped_network
 
 _network_features: WeakKeyDictionary[Face, np.ndarray] = WeakKeyDictionary()
 
 
 def _network(face: Face) -> np.ndarray:
-    """Kept while the face lives, because recognition asks too: it allows for glasses and age."""
+    """The attribute network's features. They are kept while the face lives, because recognition asks too."""
     if face not in _network_features:
         _network_features[face] = shipped_network("attributes").embed([crops.network_crop(face)])[0]
     return _network_features[face]
@@ -36,7 +36,7 @@ def _pixels(face: Face) -> np.ndarray:
 
 
 def _posture(face: Face) -> np.ndarray:
-    """Landmarks alone take a long face for a nod; the shading tells the two apart."""
+    """Landmarks with pixels. Landmarks alone take a long face for a nod; the shading tells the two apart."""
     return np.concatenate([_landmarks(face), 0.5 * _pixels(face)])
 
 

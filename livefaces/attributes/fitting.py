@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from livefaces.attributes.attribute import Attribute, softmax
 from livefaces.attributes.cues import CAMERA_BOUND
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.subspaces.fass import FASS
 from livefaces.subspaces.reconstruction import Subspaces, principal_axes
 
@@ -67,18 +67,20 @@ class Samples:
 
 
 def check_labels(counts: Mapping[str, int]) -> None:
+    """Refuses too few labels, or too few faces of one."""
     if len(counts) < 2:
-        raise LivefacesError("An attribute needs at least two labels, each in a folder of its own.")
+        raise UnusableInput("An attribute needs at least two labels, each in a folder of its own.")
     for label, count in counts.items():
         if count < MIN_PER_LABEL:
-            raise LivefacesError(f'"{label}" has {count} usable faces; each label needs at least {MIN_PER_LABEL}.')
+            raise UnusableInput(f'"{label}" has {count} usable faces; each label needs at least {MIN_PER_LABEL}.')
 
 
 def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Attribute:
+    """Fits a subspace for each label, with the cue, whitening and size that cross-validate best."""
     labels, truth = np.unique(samples.labels, return_inverse=True)
     splits = [(train, test) for train, test in samples.splits() if len(set(truth[train])) == len(labels)]
     if not splits or len(labels) < 2:
-        raise LivefacesError("Too few people to cross-validate: each label needs photos of at least three.")
+        raise UnusableInput("Too few people to cross-validate: each label needs photos of at least three.")
     tested = np.concatenate([test for _, test in splits])
     expected = truth[tested]
     weights = 1 / np.bincount(expected)[expected] if choices.balanced else np.ones(len(expected))
@@ -95,7 +97,10 @@ def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Att
                 sharpness, offsets, loss = _calibrate(errors, expected, weights)
                 # With few samples many choices are equally accurate; the loss tells how safely.
                 score = weights @ ((offsets - sharpness * errors).argmax(axis=1) == expected) - 0.1 * loss
-                score -= choices.caution * ((cue in CAMERA_BOUND) + (size > 0) / 2)
+                if cue in CAMERA_BOUND:
+                    score -= choices.caution
+                if size > 0:
+                    score -= choices.caution / 2
                 if score > best_score + _TIE:
                     best_score, best = score, (cue, reduction, whiten, size, sharpness, offsets)
 

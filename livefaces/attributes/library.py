@@ -7,10 +7,10 @@ from pathlib import Path
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.cues import CUES
-from livefaces.errors import LivefacesError
+from livefaces.errors import NotFound, UnusableInput
+from livefaces.features.networks import shipped_file
 from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
-from livefaces.vision.networks import shipped_file
 
 SHIPPED = ("expression", "glasses", "makeup", "gender", "pose", "age")
 _ONLY_WHEN_ASKED = ("age",)
@@ -32,10 +32,10 @@ def chance_of(name: str, label: str, face: Face) -> float:
 
 
 def taught_path(home: Path, name: str) -> Path:
-    """The file is named by a digest, because a name may hold anything that a path may not."""
+    """Where a taught attribute is kept. It is named by a digest, as a name may hold what a path may not."""
     name = clean_name(name)
     if name in ("all", "none", "default") or "," in name:
-        raise LivefacesError(f'"{name}" cannot name an attribute: --attributes gives it another meaning.')
+        raise UnusableInput(f'"{name}" cannot name an attribute: it has another meaning in a list of attributes.')
     return home / "attributes" / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.npz"
 
 
@@ -46,18 +46,18 @@ def taught_attributes(home: Path) -> list[Attribute]:
 
 def forget_attribute(home: Path, name: str) -> None:
     if not (path := taught_path(home, name)).exists():
-        raise LivefacesError(f'No attribute "{name}" has been taught. `livefaces attributes list` shows them.')
+        raise NotFound(f'No attribute "{name}" has been taught. `livefaces attributes list` shows them.')
     path.unlink()
 
 
 def available_attributes(home: Path, on_pixels: bool = False) -> dict[str, Attribute]:
-    """A taught attribute takes the place of a shipped one of the same name."""
+    """Every attribute by name. A taught one takes the place of a shipped one of the same name."""
     shipped = [shipped_attribute(name, on_pixels) for name in SHIPPED]
     return {attribute.name: attribute for attribute in (*shipped, *taught_attributes(home))}
 
 
 def choose_attributes(choice: str | Sequence[str], home: Path, on_pixels: bool) -> list[Attribute]:
-    """`choice` is "default", "all", "none", or names, in a sequence or with commas between them."""
+    """The attributes to read. `choice` is "default", "all", "none", or names, listed or joined by commas."""
     if choice == "none" or not choice:
         return []
     available = available_attributes(home, on_pixels)
@@ -67,5 +67,5 @@ def choose_attributes(choice: str | Sequence[str], home: Path, on_pixels: bool) 
     names = dict.fromkeys(map(clean_name, choice.split(",") if isinstance(choice, str) else choice))
     for name in names:
         if name not in available:
-            raise LivefacesError(f'There is no attribute "{name}". Choose from {", ".join(available)}, all or none.')
+            raise NotFound(f'There is no attribute "{name}". Choose from {", ".join(available)}, all or none.')
     return [available[name] for name in names]

@@ -1,16 +1,25 @@
 """Reading attributes from a face, and holding them steady along a track."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.cues import CUES
-from livefaces.results import AttributeResult
 from livefaces.vision.face import Face
 
-READ_EVERY_S = 0.12
 _HYSTERESIS = 0.12
+
+
+@dataclass(frozen=True)
+class AttributeResult:
+    """One attribute of one face."""
+
+    label: str | None
+    """None when unsure."""
+    confidence: float
+    """The chance that the likeliest label is right."""
 
 
 class Readings:
@@ -22,6 +31,7 @@ class Readings:
         self.results: dict[str, AttributeResult] = {}
 
     def read(self, face: Face, time_s: float) -> None:
+        """Adds a reading of every attribute, and updates `results`."""
         cues = {cue: CUES[cue](face) for cue in {belief.attribute.cue for belief in self._beliefs}}
         self.results = {
             belief.attribute.name: belief.update(
@@ -32,7 +42,7 @@ class Readings:
         self.read_s = time_s
 
     def doubt(self) -> None:
-        """The face may now be someone else's, so the past counts for no more than the next reading."""
+        """Makes the past count for no more than the next reading, as the face may now be someone else's."""
         for belief in self._beliefs:
             belief.weight = min(belief.weight, 1.0)
 
@@ -47,14 +57,15 @@ class _Belief:
         self._shown: int | None = None
 
     def update(self, probabilities: np.ndarray, elapsed_s: float) -> AttributeResult:
-        first = self.weight == 0
+        """Adds one reading's probabilities, and returns what to show."""
+        needed_to_appear = self.attribute.min_confidence + (_HYSTERESIS if self.weight else 0)
         self.weight = self.weight * np.exp(-elapsed_s / self.attribute.memory_s) + 1
         self._probabilities += (probabilities - self._probabilities) / self.weight
         believed, level = self._probabilities.tolist(), self.attribute.min_confidence
         best = believed.index(max(believed))
         # A label needs more to appear than to stay, so one near the level does not blink.
         if self._shown is None or believed[self._shown] < max(level, believed[best] - _HYSTERESIS):
-            self._shown = best if believed[best] >= level + (0 if first else _HYSTERESIS) else None
+            self._shown = best if believed[best] >= needed_to_appear else None
         if self._shown is None:
             return AttributeResult(None, round(believed[best], 2))
         return AttributeResult(self.attribute.labels[self._shown], round(believed[self._shown], 2))

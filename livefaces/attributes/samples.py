@@ -7,7 +7,7 @@ import numpy as np
 
 from livefaces.attributes.cues import CUES
 from livefaces.attributes.fitting import Samples
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.sources.photos import photos_by_folder
 from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
@@ -22,7 +22,7 @@ def read_labelled(folder: Path) -> tuple[list[Path], np.ndarray]:
         if path.parent != folder
     ]
     if not pairs:
-        raise LivefacesError(f"{folder} must hold one folder of photos for each label.")
+        raise UnusableInput(f"{folder} must hold one folder of photos for each label.")
     return [path for path, _ in pairs], np.array([label for _, label in pairs])
 
 
@@ -36,7 +36,7 @@ def as_samples(
     """The samples that show a face, and which of those given they are."""
     found, usable = np.array([cues is not None for cues in read], bool), [cues for cues in read if cues]
     if not usable:
-        raise LivefacesError("No face was found in any of the photos.")
+        raise UnusableInput("No face was found in any of the photos.")
     return Samples(
         {cue: np.array([cues[cue] for cues in usable]) for cue in usable[0]},
         labels[found],

@@ -1,5 +1,6 @@
 """Teaching an attribute from labelled faces."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +10,19 @@ from livefaces.attributes.cues import CUES
 from livefaces.attributes.fitting import Choices, Samples, check_labels, cross_predict, fit_attribute
 from livefaces.attributes.library import taught_path
 from livefaces.attributes.samples import as_samples, read_cues, read_labelled
-from livefaces.errors import LivefacesError
+from livefaces.errors import Conflict
+from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
-from livefaces.sources.subjects import digests, map_subjects, person_in
+from livefaces.sources.pictures import Pictures, list_pictures, read_picture
 from livefaces.storage.names import clean_name
+from livefaces.vision.finder import find_subject
+from livefaces.vision.subjects import digests, map_subjects, person_in
 
 
 @dataclass(frozen=True)
 class Taught:
+    """An attribute that has been learnt, and how well."""
+
     name: str
     cue: str
     """The features that suited best."""
@@ -34,10 +40,11 @@ class Taught:
 
 def refuse_taught(name: str, home: Path, replacing: bool) -> None:
     if taught_path(home, name).exists() and not replacing:
-        raise LivefacesError(f'"{name}" has been taught already. Pass --replace to teach it anew.')
+        raise Conflict(f'"{name}" has been taught already.', remedy="replace")
 
 
 def teach_samples(name: str, samples: Samples, home: Path, fitted_on: np.ndarray | None = None) -> Taught:
+    """Fits an attribute, estimates its accuracy, and stores it."""
     name, labels = clean_name(name), np.unique(samples.labels).tolist()
     faces = {label: int((samples.labels == label).sum()) for label in labels}
     check_labels(faces)
@@ -49,6 +56,7 @@ def teach_samples(name: str, samples: Samples, home: Path, fitted_on: np.ndarray
 
 
 def teach_folder(name: str, folder: Path, home: Path, progress: Progress, person: str | None = None) -> Taught:
+    """Teaches an attribute from a folder of photos for each label. `person` is a pattern for files' names."""
     paths, labels = read_labelled(folder)
     check_labels({label: int((labels == label).sum()) for label in np.unique(labels)})
     people = np.array([person_in(path, person) for path in paths]) if person else None
@@ -59,3 +67,10 @@ def teach_folder(name: str, folder: Path, home: Path, progress: Progress, person
     usable = [path for path, ok in zip(paths, found, strict=True) if ok]
     taught = teach_samples(name, samples, home, digests(usable))
     return replace(taught, skipped=tuple(path for path, ok in zip(paths, found, strict=True) if not ok))
+
+
+def teach_pictures(name: str, pictures: Mapping[str, Pictures], home: Path) -> Taught:
+    """Teaches an attribute from each label's pictures, in their natural order. Those without a face are left out."""
+    listed = [(clean_name(label), picture) for label, own in pictures.items() for picture in list_pictures(own)]
+    read = in_parallel(lambda pair: read_cues(find_subject(read_picture(pair[1])), list(CUES)), listed)
+    return teach_samples(name, as_samples(list(read), np.array([label for label, _ in listed]))[0], home)

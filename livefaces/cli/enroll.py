@@ -7,7 +7,7 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import byte_progress, progress, say
-from livefaces.errors import LivefacesError
+from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.names import clean_name
 
@@ -28,22 +28,21 @@ def enroll(
     force: Annotated[bool, typer.Option("--force", help="Enrol a face that matches another name.")] = False,
     no_window: options.NoWindow = False,
     model: options.Model = None,
-    verbose: options.Verbose = False,
 ) -> None:
     """Learn a person from one bare-faced capture. Enrolling a name again adds a capture."""
-    from livefaces.api import face_in
-    from livefaces.identity.enrolment import enrol_face
+    from livefaces.enrolment.admitting import enrol_faces
+    from livefaces.enrolment.guided import face_in
 
     if origin is not None and camera is not None:
-        raise LivefacesError("Give --camera or --from, not both.")
+        raise UnusableInput("Give --camera or --from, not both.")
     name = None if name is None else clean_name(name)
     if origin is not None and Path(origin).is_dir():
         return _enroll_folder(Path(origin), name, model, replace, force)
     if name is None:
-        raise LivefacesError("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
+        raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
     chosen = _capture(camera, name, face, no_window) if origin is None else face_in(origin, face)
     roster = _roster(model)
-    enrolled = enrol_face(roster, name, chosen, replace, force)
+    enrolled = enrol_faces(roster, name, [chosen], replace, force)
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
     captures = len(roster.gallery.capture_ids(name))
@@ -51,54 +50,45 @@ def enroll(
 
 
 def _roster(model: str | None) -> "Roster":
-    """The first enrolment fetches SFace."""
+    """The gallery under the chosen model, which the first enrolment downloads if need be."""
+    from livefaces.features.download import SFACE
+    from livefaces.features.table import fetch_model
     from livefaces.identity.roster import Roster
-    from livefaces.vision.sface_file import SIZE, download_sface, named_folder, sface_path
 
     settings = Settings(model)
-    path = sface_path(settings.home)
-    if model in (None, "", "auto", "sface") and not path.exists():
-        try:
-            if named_folder():
-                raise LivefacesError(f"LIVEFACES_MODEL_DIR holds no {path.name}")
-            with byte_progress("Downloading SFace from the Hugging Face hub", SIZE) as advance:
-                download_sface(path, advance)
-        except LivefacesError as error:
-            if model == "sface":
-                raise LivefacesError(
-                    f"Cannot get SFace: {error}. Use --model builtin, or LIVEFACES_MODEL_DIR."
-                ) from None
-            say(f"Cannot get SFace ({error}), so going on with the less accurate builtin model.")
+    with byte_progress("Downloading SFace from the Hugging Face hub", SFACE.size_bytes) as advance:
+        fetch_model(model, settings.home, advance)
     return Roster(settings, progress)
 
 
 def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> "Face":
-    from livefaces.cli.preview import previewing
-    from livefaces.identity.capturing import SEARCH_S, BestFrame
+    """The face from a guided sitting at the camera."""
+    from livefaces.desktop.preview import Preview
+    from livefaces.desktop.window import window_if_possible
+    from livefaces.enrolment.guided import SEARCH_S, BestFrame
     from livefaces.sources.opening import open_source
 
-    with previewing(open_source(camera=camera), f"Enrolling {name}", no_window) as preview:
-        best = BestFrame(face_number, live=True)
-        for frame in preview.frames():
-            best.consider(frame)
-            hint = " Space takes it as it is." if preview.window and best.face and not best.steadiness else ""
-            preview.show(frame, best.face, best.advice + hint, best.steadiness)
-            if preview.key() == " " and best.face:
-                return best.face
-            if best.steadiness >= 1 or (preview.window is None and frame.time_s > SEARCH_S):
+    best = BestFrame(face_number, live=True)
+    with window_if_possible(not no_window) as window:
+        preview = Preview(open_source(camera=camera), f"Enrolling {name} · space takes it now", window)
+        for frame, guidance, key in preview.guide(best.consider):
+            if key == " " and guidance.face:
+                return guidance.face
+            if window is None and frame.time_s > SEARCH_S:
                 break
     return best.chosen()
 
 
 def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: bool, force: bool) -> None:
-    from livefaces.identity.enrolment import enrol_photos
+    from livefaces.enrolment.admitting import enrol_photos
     from livefaces.sources.photos import expand, photos_by_folder
 
     photos = {name: expand([folder])} if name else photos_by_folder(folder)
     roster, people, skipped = _roster(model), set(), []
     for path, outcome in enrol_photos(roster, photos, replace, force):
         if isinstance(outcome, LivefacesError):
-            skipped.append(f"Skipped {path}: {outcome}")
+            advice = " Enrol it on its own, with --face N." if outcome.remedy == "face" else ""
+            skipped.append(f"Skipped {path}: {outcome}{advice}")
         else:
             people.add(outcome.name)
             for warning in outcome.warnings:
@@ -106,6 +96,6 @@ def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: b
     for line in skipped:
         say(line)
     if not people:
-        raise LivefacesError(f"None of the photos in {folder} could be enrolled.")
+        raise UnusableInput(f"None of the photos in {folder} could be enrolled.")
     used = sum(map(len, photos.values())) - len(skipped)
     say(f"Enrolled {len(people)} people from {used} photos, and skipped {len(skipped)}. Model {roster.model.name}.")

@@ -10,12 +10,12 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import printable, progress, say, show_table
-from livefaces.errors import LivefacesError
+from livefaces.errors import Conflict
 from livefaces.settings import Settings
 
 if TYPE_CHECKING:
     from livefaces.evaluation.report import Report
-    from livefaces.identity.features import FeatureModel
+    from livefaces.features.models import FeatureModel
 
 app = typer.Typer(help="Reproduce the papers, or measure livefaces on your own photos.", no_args_is_help=True)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
@@ -29,11 +29,11 @@ def _evaluate(
     folder: Path | None,
     overwrite: bool,
 ) -> None:
-    from livefaces.identity.features import load_model
+    from livefaces.features.table import load_model
     from livefaces.storage.home import open_private
 
     if folder and not overwrite and folder.exists() and any(folder.iterdir()):
-        raise LivefacesError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
+        raise Conflict(f"{folder} is not empty.", remedy="overwrite")
     report = protocol(load_model(model, Settings().home))
     if as_json:
         print(json.dumps(report.to_dict()))
@@ -60,7 +60,6 @@ def _add_protocol(name: str, summary: str) -> None:
         as_json: options.Json = False,
         report: ReportFolder = None,
         overwrite: options.Overwrite = False,
-        verbose: options.Verbose = False,
     ) -> None:
         protocol = getattr(import_module(f"livefaces.evaluation.{name}"), f"evaluate_{name}")
         _evaluate(lambda features: protocol(folder, features, progress), model, as_json, report, overwrite)
@@ -86,7 +85,6 @@ def people(
     as_json: options.Json = False,
     report: ReportFolder = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Any set with a folder for each person. One photo each is enrolled, and some people stay strangers."""
     from livefaces.evaluation.people import evaluate_people
@@ -113,7 +111,6 @@ def attribute(
     as_json: options.Json = False,
     report: ReportFolder = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Any set with a folder for each label. An attribute that does not exist yet is cross-validated."""
     from livefaces.evaluation.attribute import evaluate_attribute

@@ -1,15 +1,14 @@
 """The gallery's commands, and calibrate."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from livefaces.cli import options
-from livefaces.cli.terminal import printable, progress, say, show_table
-from livefaces.errors import LivefacesError
+from livefaces.cli.terminal import confirm, counted, printable, progress, say, show_table
+from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.gallery import Gallery
 from livefaces.storage.home import open_private, refuse_existing, unused_path
@@ -18,7 +17,7 @@ app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 
 
 @app.command("list")
-def list_people(as_json: options.Json = False, verbose: options.Verbose = False) -> None:
+def list_people(as_json: options.Json = False) -> None:
     """List the enrolled people."""
     people = Gallery().people()
     if as_json:
@@ -27,7 +26,7 @@ def list_people(as_json: options.Json = False, verbose: options.Verbose = False)
     if not people:
         say("Nobody is enrolled. Start with `livefaces enroll NAME`.")
     for person in people:
-        captures = f"{person.captures} capture{'s' * (person.captures > 1)}"
+        captures = counted(person.captures, "capture")
         print(printable(f"{person.name:24}  {captures:11}  since {person.enrolled[:10]}"))
 
 
@@ -37,20 +36,21 @@ def show(
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save it as a PNG, with no window.")] = None,
     model: options.Model = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
-    """Draw a person's captures, virtual samples and eigenfaces."""
+    """List a person's captures by number, and draw them with their virtual samples and eigenfaces."""
     from contextlib import closing, suppress
 
     import cv2
 
-    from livefaces.identity.features import load_model
+    from livefaces.desktop.window import Window, WindowClosed, display_problem
+    from livefaces.drawing.sheet import person_sheet
+    from livefaces.features.table import load_model
     from livefaces.identity.roster import Roster
-    from livefaces.outputs.sheet import person_sheet
-    from livefaces.outputs.window import Window, WindowClosed, display_problem
 
     roster = Roster(Settings(model))
     name = roster.gallery.require(name)
+    for number, date in enumerate(roster.gallery.capture_dates(name), start=1):
+        print(f"Capture {number}: added {date}")
     if save is None and (problem := display_problem()):
         say(f"{problem} Saving the picture instead.")
         save = unused_path("livefaces-person", ".png")
@@ -70,38 +70,50 @@ def show(
 
 
 @app.command()
-def rename(old: str, new: str, verbose: options.Verbose = False) -> None:
+def rename(old: str, new: str) -> None:
     """Change a person's name."""
     Gallery().rename(old, new)
     say(f"Renamed {old} to {new}.")
 
 
 @app.command()
-def remove(
-    name: str,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    verbose: options.Verbose = False,
+def merge(
+    name: Annotated[str, typer.Argument(metavar="FROM")], into: Annotated[str, typer.Argument(metavar="INTO")]
 ) -> None:
-    """Delete a person's name, captures and templates for good."""
+    """Join two names that are one person. FROM's captures go to INTO."""
     gallery = Gallery()
-    name = gallery.require(name)
-    if not yes:
-        print(printable(f"Delete {name} for good? [y/N] "), end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise LivefacesError("Nothing was removed. Answer y, or pass --yes.")
-    gallery.remove(name)
-    say(f"Removed {name}. Exports and recordings made earlier still hold what they held.")
+    gallery.merge(name, into)
+    say(f"Merged {name} into {into}, who now has {counted(len(gallery.capture_ids(into)), 'capture')}.")
 
 
 @app.command()
-def export(file: Path, overwrite: options.Overwrite = False, verbose: options.Verbose = False) -> None:
+def remove(
+    name: str,
+    capture: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this capture, by its number in `gallery show`.")
+    ] = None,
+    yes: options.Yes = False,
+) -> None:
+    """Delete a person, or one of their captures, for good."""
+    gallery = Gallery()
+    name = gallery.require(name)
+    is_all = capture is None or (capture == 1 and len(gallery.capture_ids(name)) == 1)
+    what = name if is_all else f"capture {capture} of {name}"
+    if not yes:
+        confirm(f"Delete {what} for good?")
+    gallery.remove(name, capture)
+    say(f"Removed {what}. Exports and recordings made earlier still hold what they held.")
+
+
+@app.command()
+def export(file: Path, overwrite: options.Overwrite = False) -> None:
     """Write everyone to one file, for a backup or another machine."""
     from livefaces.storage.archive import export_gallery
 
     gallery = Gallery()
     refuse_existing(file, overwrite)
     if file.resolve() == gallery.path.resolve() or (file.exists() and not file.is_file()):
-        raise LivefacesError(f"An export cannot take the place of {file}.")
+        raise UnusableInput(f"An export cannot take the place of {file}.")
     say(f"Exported {export_gallery(gallery, file)} captures to {file}. It holds faces: keep it private.")
 
 
@@ -111,10 +123,9 @@ def import_(
     replace: Annotated[bool, typer.Option("--replace", help="Drop earlier captures of the same names.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Import faces that clash with the gallery.")] = False,
     model: options.Model = None,
-    verbose: options.Verbose = False,
 ) -> None:
     """Add the people in an export: all of them, or none."""
-    from livefaces.identity.importing import import_archive
+    from livefaces.enrolment.importing import import_archive
     from livefaces.identity.roster import Roster
 
     roster = Roster(Settings(model), progress)
@@ -133,12 +144,11 @@ def calibrate(
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Measure your own gallery and strangers, report look-alikes, and tighten the threshold if needed."""
     from livefaces.evaluation.report import histogram_plot, save_plot
+    from livefaces.features.table import model_name
     from livefaces.identity.calibration import site_path
-    from livefaces.identity.features import model_name
     from livefaces.identity.roster import Roster
     from livefaces.identity.site import calibrate_site
     from livefaces.sources.photos import expand

@@ -8,9 +8,16 @@ from typing import Annotated
 import typer
 
 from livefaces.cli import doctor, enroll, evaluate, gallery, photos, teach, video
-from livefaces.cli.options import Verbose
-from livefaces.cli.terminal import say, silence_native_libraries
-from livefaces.errors import LivefacesError
+from livefaces.cli.terminal import log_to_terminal, say, silence_native_libraries
+from livefaces.errors import LivefacesError, Remedy
+
+_ADVICE: dict[Remedy | None, str] = {
+    "face": " Pick one with --face N, counted from the left.",
+    "force": " --force does it anyway.",
+    "overwrite": " Choose another name, or pass --overwrite.",
+    "replace": " Pass --replace to start over.",
+    None: "",
+}
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
 _COMMANDS = video.demo, enroll.enroll, video.run, video.replay, photos.identify, photos.verify, teach.teach
@@ -31,7 +38,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _livefaces(
-    verbose: Verbose = False,
+    _verbose: Annotated[
+        bool, typer.Option("--verbose", help="With any command: show native libraries' messages, and tracebacks.")
+    ] = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Names the people you enrol, even in makeup, and leaves strangers unknown. Nothing leaves this machine.
@@ -40,8 +49,16 @@ def _livefaces(
     """
 
 
+def _split_verbose(arguments: list[str]) -> tuple[bool, list[str]]:
+    """Whether `--verbose` stands anywhere among the options, and the arguments without it."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    kept = [argument for argument in arguments[:end] if argument != "--verbose"]
+    return len(kept) < end, kept + arguments[end:]
+
+
 def main() -> None:
-    silence_native_libraries("--verbose" in sys.argv)
+    is_verbose, _ = _split_verbose(sys.argv[1:])
+    silence_native_libraries(is_verbose)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # also for libraries that are loaded later
         os.environ.setdefault(variable, "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -50,12 +67,16 @@ def main() -> None:
         try:
             stream.flush()
         except OSError as error:
-            status = status or (0 if isinstance(error, BrokenPipeError) else 2)
+            if status == 0 and not isinstance(error, BrokenPipeError):
+                status = 2
     # Every file is closed by now. A normal exit would wait for a stalled stream, or crash in the thread that reads it.
     os._exit(status)
 
 
 def exit_status(arguments: list[str]) -> int:
+    """Runs a command, and turns however it ends into an exit status."""
+    is_verbose, arguments = _split_verbose(arguments)
+    log_to_terminal(is_verbose)
     try:
         return app(arguments, prog_name="livefaces", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
@@ -63,7 +84,7 @@ def exit_status(arguments: list[str]) -> int:
     except SystemExit as stop:  # Typer's answer to a closed pipe
         return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except Exception as error:
-        if "--verbose" in arguments:
+        if is_verbose:
             import traceback
 
             for line in traceback.format_exc().splitlines():
@@ -74,8 +95,9 @@ def exit_status(arguments: list[str]) -> int:
 
 
 def _explained(error: Exception) -> list[str]:
+    """The lines that tell a user of an error."""
     if isinstance(error, LivefacesError):
-        return [f"Error: {error}"]
+        return [f"Error: {error}{_ADVICE[error.remedy]}"]
     if isinstance(error, OSError):
         return [f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ".")]
     if isinstance(error, ImportError) and ".so" in str(error):

@@ -32,7 +32,4 @@ Person = Annotated[
     str | None,
     Option(metavar="REGEX", help=r"The part of a file's name that says who it shows, as in 'person(\d\d)'."),
 ]
-Verbose = Annotated[
-    bool, Option("--verbose", help="Show the messages of TensorFlow Lite, Qt and FFmpeg, and tracebacks.")
-]
-"""`main` acts on it before any library is imported; commands only accept it."""
+Yes = Annotated[bool, Option("--yes", help="Do not ask first.")]

@@ -3,15 +3,17 @@
 import json
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import printable, progress, say
-from livefaces.errors import LivefacesError
-from livefaces.results import FrameResult
+from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.settings import Settings
+
+if TYPE_CHECKING:
+    from livefaces.results import FrameResult
 
 
 def identify(
@@ -21,24 +23,23 @@ def identify(
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Name the faces in photos. It goes on past an unreadable photo, and then exits 2."""
     from livefaces.cli.presenter import check_outputs, open_jsonl
-    from livefaces.identity.roster import Roster
     from livefaces.parallel import in_parallel
-    from livefaces.running import build_pipeline
-    from livefaces.sources.photos import expand, read_photo
+    from livefaces.recognizer import Recognizer
+    from livefaces.sources.photos import expand
 
     photos = expand(paths)
     check_outputs([jsonl], overwrite)
     if jsonl and jsonl.exists() and any(map(jsonl.samefile, photos)):
-        raise LivefacesError(f"{jsonl} is one of the photos.")
-    pipeline = build_pipeline(Roster(Settings(model, attributes, max_false_accept), progress))
+        raise UnusableInput(f"{jsonl} is one of the photos.")
+    recognizer = Recognizer(Settings(model, attributes, max_false_accept), progress=progress)
+    pipeline = recognizer.snapshot_pipeline()
 
-    def one(path: Path) -> FrameResult | str:
+    def one(path: Path) -> "FrameResult | str":
         try:
-            return pipeline.identify(read_photo(path), str(path))
+            return pipeline.identify(path)
         except LivefacesError as error:
             return f"Error: {error}"
 
@@ -55,11 +56,11 @@ def identify(
             else:
                 _print_faces(result)
     if failures < len(photos):
-        say(f"Model {pipeline.model.name}, {len(pipeline.matcher.people)} enrolled.")
+        say(f"Model {recognizer.model}, {len(recognizer.watch.recent().people)} enrolled.")
     raise typer.Exit(2 if failures else 0)
 
 
-def _print_faces(result: FrameResult) -> None:
+def _print_faces(result: "FrameResult") -> None:
     for face in result.faces:
         who = f"{face.name} ({face.score:.2f})" if face.name else "unknown"
         traits = ", ".join(f"{name} {found.label or 'unsure'}" for name, found in face.attributes.items())
@@ -74,7 +75,6 @@ def verify(
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
     as_json: options.Json = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Say whether two photos show one person. Exits 0 if so, and 1 if not."""
     from livefaces import api

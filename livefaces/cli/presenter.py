@@ -4,27 +4,29 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import IO
 
 from livefaces.cli.terminal import say
-from livefaces.cli.viewer import FrameRate, Viewer
-from livefaces.errors import LivefacesError
-from livefaces.outputs.overlay import Extras, Overlay
+from livefaces.desktop.viewer import Viewer
+from livefaces.desktop.window import WindowClosed, display_problem
+from livefaces.drawing.overlay import Extras, Overlay
+from livefaces.errors import UnusableInput
 from livefaces.outputs.video import VideoOutput
-from livefaces.outputs.window import WindowClosed, display_problem
-from livefaces.pipeline import Analysis
+from livefaces.pipeline.pipeline import Analysis
+from livefaces.session.frame_rate import FrameRate
+from livefaces.session.session import Session
 from livefaces.storage.home import open_private, refuse_existing
 
 
 def check_outputs(paths: Iterable[Path | None], overwrite: bool, source: str | None = None) -> None:
-    """Before any work, so that a refusal costs nothing."""
+    """Refuses outputs that would destroy something. It comes before any work, so that a refusal costs nothing."""
     files = [path for path in paths if path and str(path) != "-"]
     resolved = [path.resolve() for path in files] + ([Path(source).resolve()] if source else [])
     if len(set(resolved)) < len(resolved):
-        raise LivefacesError("The source and each output must be different files.")
+        raise UnusableInput("The source and each output must be different files.")
     for path in files:
         refuse_existing(path, overwrite)
 
@@ -37,7 +39,7 @@ def wants_window(no_window: bool, has_other_output: bool) -> bool:
     if no_window or not (problem := display_problem()):
         return not no_window
     if not has_other_output:
-        raise LivefacesError(f"{problem} Pass --no-window, perhaps with --jsonl or --save-video.")
+        raise UnusableInput(f"{problem} Pass --no-window, perhaps with --jsonl or --save-video.")
     say(f"{problem} Going on without a window.")
     return False
 
@@ -49,6 +51,7 @@ class Presenter(ExitStack):
         super().__init__()
         self.extras, self._overlay = Extras(), Overlay(mirrored)
         self.stopped = self.finished = False
+        self._rate, self._is_filming = FrameRate(), live and video is not None
         self._video = self.enter_context(closing(VideoOutput(video, fps, live))) if video else None
         self._jsonl = open_jsonl(jsonl, self) if jsonl else None
         self.viewer: Viewer | None = None
@@ -57,43 +60,36 @@ class Presenter(ExitStack):
                 closing(Viewer(self._overlay, self.extras, not live, lambda: self.stopped))
             )
 
-    def tell(self, message: str) -> None:
-        say(message)
-        if self.viewer:
-            self.viewer.tell(message)
-
-    def present(self, analyses: Iterable[Analysis | None], trouble: Callable[[], str | None] = lambda: None) -> None:
+    def present(self, analyses: Iterable[Analysis | None], session: Session | None = None) -> None:
+        """Outputs each analysis until the end, or until the user stops it, then prints a summary."""
         for stop in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
             signal.signal(stop, self._stop)
-        frames, named, told, rate, started_at = 0, Counter[str](), False, FrameRate(), time.monotonic()
+        frames, named, started_at = 0, Counter[str](), time.perf_counter()
         with suppress(WindowClosed, BrokenPipeError):
             for analysis in analyses:
-                if analysis is None and (problem := trouble()):
-                    if not told:
-                        say(problem)
-                    told = True
-                    if self.viewer:
-                        self.viewer.show_trouble(problem)
-                elif analysis:
-                    if told:
-                        self.tell("The picture is back.")
-                    frames, told = frames + 1, False
+                self.extras.recording = self._is_filming or bool(session and session.recorder)
+                if analysis:
+                    frames += 1
                     for name in (face.name for face in analysis.result.faces if face.name):
                         named[name] += 1
                         if named[name] == 1 and not (self.viewer or self._jsonl):
                             say(f"{analysis.frame.time_s:.1f} s: {name}")
-                    self._output(analysis, rate.tick())
+                    self._output(analysis)
+                elif self.viewer and session and session.outage:
+                    self.viewer.show_trouble(session.outage)
                 if self.stopped:
                     break
             else:
                 self.finished = True
         seen = ", ".join(f"{name} in {count}" for name, count in named.most_common(10)) or "nobody"
-        say(f"{frames} frames at {frames / (time.monotonic() - started_at):.0f} a second. Named: {seen}.")
+        say(f"{frames} frames at {frames / (time.perf_counter() - started_at):.0f} a second. Named: {seen}.")
 
-    def _output(self, analysis: Analysis, rate: str) -> None:
+    def _output(self, analysis: Analysis) -> None:
         if self._jsonl:
             print(analysis.result.to_json(), file=self._jsonl, flush=True)
-        self.extras.status = f"{rate} · {analysis.result.model}" + (" · h for keys" if self.viewer else "")
+        self._rate.tick()
+        rate = f"{self._rate.per_second:.0f} fps · " if self._rate.per_second else ""
+        self.extras.status = f"{rate}{analysis.result.model}" + (" · h for keys" if self.viewer else "")
         if self.viewer:
             picture = self.viewer.show(analysis)
         elif self._video:
@@ -102,7 +98,7 @@ class Presenter(ExitStack):
             self._video.write(picture, analysis.frame.time_s)
 
     def _stop(self, *_: object) -> None:
-        """Between frames, so that no file ends inside one. A second signal does not wait."""
+        """Stops between frames, so that no file ends inside one. A second signal does not wait."""
         if self.stopped:
             raise KeyboardInterrupt
         self.stopped = True

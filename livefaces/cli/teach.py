@@ -8,7 +8,7 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import printable, progress, say, show_table
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.names import clean_name
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from livefaces.attributes.fitting import Samples
 
 app = typer.Typer(help="List attributes, and remove taught ones.", no_args_is_help=True)
-_GET_READY_S, _SAMPLE_EVERY_S, _SAMPLES_A_LABEL, _PATIENCE_S = 3.0, 0.09, 45, 30.0
 
 
 def teach(
@@ -29,7 +28,6 @@ def teach(
     person: options.Person = None,
     replace: Annotated[bool, typer.Option("--replace", help="Teach an attribute anew.")] = False,
     no_window: options.NoWindow = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Teach a new attribute from the camera or from photos. It then shows like any other."""
     from livefaces.attributes.library import SHIPPED
@@ -42,7 +40,7 @@ def teach(
     elif labels and not origin:
         taught = teach_samples(attribute, _from_camera(camera, attribute, labels, no_window), home)
     else:
-        raise LivefacesError("Give either --from DIR, or --labels (such as hat,none) to use the camera.")
+        raise UnusableInput("Give either --from DIR, or --labels (such as hat,none) to use the camera.")
     for path in taught.skipped:
         say(f"Skipped {path}: it is unreadable or shows no face.")
     show_table(
@@ -59,45 +57,21 @@ def teach(
 
 
 def _from_camera(camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
-    import numpy as np
-
-    from livefaces.attributes.cues import CUES
-    from livefaces.attributes.samples import as_samples, read_cues
-    from livefaces.cli.preview import previewing
+    """The samples from a guided sitting at the camera."""
+    from livefaces.attributes.guided import GuidedTeaching
+    from livefaces.desktop.preview import Preview
+    from livefaces.desktop.window import window_if_possible
     from livefaces.sources.opening import open_source
-    from livefaces.vision.tracker import Tracker
 
-    names = [clean_name(label) for label in labels.split(",")]
-    if len(set(names)) < max(2, len(names)):
-        raise LivefacesError("--labels takes two or more different labels, such as hat,none.")
-    read: list[dict[str, np.ndarray] | None] = []
-    with previewing(open_source(camera=camera), f"Teaching {attribute}", no_window) as preview:
-        frames, tracker = preview.frames(), Tracker()
-        for label in names:
-            taken, start_s = 0, next(frames).time_s + _GET_READY_S
-            due_s = start_s
-            while taken < _SAMPLES_A_LABEL:
-                frame = next(frames)
-                faces = (sighting.face for sighting in tracker.update(frame.image_bgr, frame.time_s, frame.afresh))
-                face = max(faces, key=lambda face: face.width, default=None)
-                if frame.time_s < start_s:
-                    instruction = f'Get ready to show "{label}": {int(start_s - frame.time_s) + 1}'
-                elif face is None:
-                    instruction = "No face is in view."
-                    if frame.time_s > due_s + _PATIENCE_S:
-                        raise LivefacesError("No face was found. Face the camera, in good light.")
-                else:
-                    instruction = f'Show "{label}", and move your head a little.'
-                    if frame.time_s >= due_s:
-                        read.append(read_cues(face, list(CUES)))
-                        taken, due_s = taken + 1, frame.time_s + _SAMPLE_EVERY_S
-                preview.show(frame, face, instruction, taken / _SAMPLES_A_LABEL)
-                preview.key()
-    return as_samples(read, np.repeat(names, _SAMPLES_A_LABEL))[0]
+    teaching = GuidedTeaching(labels.split(","))
+    with window_if_possible(not no_window) as window:
+        for _ in Preview(open_source(camera=camera), f"Teaching {attribute}", window).guide(teaching.consider):
+            pass
+    return teaching.samples()
 
 
 @app.command("list")
-def list_attributes(as_json: options.Json = False, verbose: options.Verbose = False) -> None:
+def list_attributes(as_json: options.Json = False) -> None:
     """List the shipped and the taught attributes."""
     from livefaces.attributes.library import available_attributes, taught_path
 
@@ -120,7 +94,7 @@ def list_attributes(as_json: options.Json = False, verbose: options.Verbose = Fa
 
 
 @app.command()
-def remove(attribute: str, verbose: options.Verbose = False) -> None:
+def remove(attribute: str) -> None:
     """Delete a taught attribute."""
     from livefaces.attributes.library import forget_attribute
 

@@ -1,5 +1,6 @@
 """Messages, progress and tables. Data goes to standard output and everything else to standard error."""
 
+import logging
 import os
 import sys
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
+from livefaces.errors import UnusableInput
 from livefaces.sources.addresses import redact
 from livefaces.storage.names import is_control
 
@@ -14,7 +16,7 @@ Item = TypeVar("Item")
 
 
 def printable(text: str) -> str:
-    """With no password, and nothing that a terminal would obey: file names may hold anything."""
+    """The text with no password, and nothing that a terminal would obey: file names may hold anything."""
     return "".join(ascii(c)[1:-1] if is_control(c) else c for c in redact(text))
 
 
@@ -22,8 +24,33 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 capture" or "2 captures"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def confirm(question: str) -> None:
+    """Asks before something is deleted, and raises unless the answer is yes."""
+    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UnusableInput("Nothing was removed. Answer y, or pass --yes.")
+
+
+class _Saying(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in self.format(record).split("\n") if record.exc_info else [record.getMessage()]:
+            say(line)
+
+
+def log_to_terminal(verbose: bool) -> None:
+    """Shows what the library logs as the command's own messages."""
+    logger = logging.getLogger("livefaces")
+    logger.handlers = [_Saying()]
+    logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
 def silence_native_libraries(verbose: bool = False) -> None:
-    """TensorFlow Lite, Qt and FFmpeg write straight to descriptor 2, so Python's messages move to a copy of it.
+    """Hides what TensorFlow Lite, Qt and FFmpeg write straight to descriptor 2. Python's messages move to a copy.
 
     With `verbose` their lines are passed on, less any password: FFmpeg quotes addresses in full.
     """
@@ -43,7 +70,7 @@ def silence_native_libraries(verbose: bool = False) -> None:
 
 
 def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
-    """A bar on a terminal; in a log, one line."""
+    """The items, with a bar on a terminal or one line in a log."""
     if not sys.stderr.isatty():
         if total:
             say(f"{doing} ({total})...")
@@ -55,7 +82,7 @@ def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
 
 
 def show_table(title: str, rows: Mapping[str, Mapping[str, object]], as_shares: bool = True) -> None:
-    """A column named NAME_std is shown as the spread of column NAME."""
+    """Prints rows of figures. A column named NAME_std is shown as the spread of column NAME."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -81,7 +108,7 @@ def show_table(title: str, rows: Mapping[str, Mapping[str, object]], as_shares: 
 
 @contextmanager
 def byte_progress(doing: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Shows nothing until the first bytes arrive, so that a failure to connect is a single line."""
+    """A bar for a download. It shows nothing until bytes arrive, so that a failure to connect is a single line."""
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 

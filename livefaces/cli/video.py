@@ -9,7 +9,7 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import progress, say
-from livefaces.errors import LivefacesError, ReplayMismatch
+from livefaces.errors import ReplayMismatch, UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.home import unused_path
 
@@ -25,46 +25,39 @@ def run(
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
     resolution: Annotated[str, typer.Option(metavar="WxH", help="The size to ask of the camera.")] = "640x480",
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for a camera or stream that is down.")] = False,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Name the faces in a camera, video or stream, and show their attributes."""
-    from livefaces.cli.live_keys import LiveKeys
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
-    from livefaces.identity.roster import Roster
-    from livefaces.recording import refuse_used_folder
-    from livefaces.running import Run
+    from livefaces.desktop.live_keys import LiveKeys
+    from livefaces.recognizer import Recognizer
+    from livefaces.session.recording import refuse_used_folder
     from livefaces.sources.opening import open_source
 
     width, _, height = resolution.lower().partition("x")
     if not (width.isdecimal() and height.isdecimal()):
-        raise LivefacesError(f"--resolution takes a size such as 1280x720, not {resolution}.")
+        raise UnusableInput(f"--resolution takes a size such as 1280x720, not {resolution}.")
     check_outputs((jsonl, save_video), overwrite, source)
     if record:
         refuse_used_folder(record, overwrite)
-    with (
-        closing(Run(Roster(Settings(model, attributes, max_false_accept), progress))) as session,
-        closing(open_source(source, camera, (int(width), int(height)))) as frames,
-    ):
+    recognizer = Recognizer(Settings(model, attributes, max_false_accept), progress=progress)
+    frames = open_source(source, camera, (int(width), int(height)), wait=wait)
+    with closing(recognizer.session(frames)) as session:
         window = wants_window(no_window, any((jsonl, record, save_video)))
-        people = len(session.pipeline.matcher.people)
+        people = len(recognizer.watch.recent().people)
         enrolled = f"{people} enrolled" if people else "nobody enrolled yet (`livefaces enroll NAME`)"
-        say(f"{frames.description}. Model {session.roster.model.name}, {enrolled}.")
-        with (
-            Presenter(
-                window=window,
-                mirrored=frames.mirrored,
-                live=frames.live,
-                fps=frames.fps,
-                jsonl=jsonl,
-                video=save_video,
-            ) as presenter,
-            closing(session.analyses(frames, interactive=window)) as analyses,
-        ):
-            keys = LiveKeys(session, frames, presenter, saving_video=bool(save_video))
+        say(f"{frames.description}. Model {recognizer.model}, {enrolled}.")
+        presenter = Presenter(
+            window=window, mirrored=frames.mirrored, live=frames.live, fps=frames.fps, jsonl=jsonl, video=save_video
+        )
+        with presenter, closing(session.analyses(interactive=window)) as analyses:
+            if presenter.viewer:
+                LiveKeys(presenter.viewer, session, recognizer.roster)
             if record:
-                keys.start_recording(record, overwrite)
-            presenter.present(analyses, lambda: frames.trouble)
+                session.start_recording(record, overwrite)
+                say(f"Recording to {record}")
+            presenter.present(analyses, session)
 
 
 def replay(
@@ -78,13 +71,12 @@ def replay(
     jsonl: options.Jsonl = None,
     save_video: options.SaveVideo = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """Show a recording again, or check that it still gives the same results."""
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
-    from livefaces.pipeline import Analysis
-    from livefaces.recording import Recording
-    from livefaces.replaying import rerun
+    from livefaces.pipeline.pipeline import Analysis
+    from livefaces.session.recording import Recording
+    from livefaces.session.replaying import rerun
 
     recording = Recording(folder)
     header = recording.header
@@ -101,7 +93,7 @@ def replay(
             say(str(mismatch))
             raise typer.Exit(1) from None
     if check and not presenter.finished:
-        raise LivefacesError("The check was stopped before the end of the recording.")
+        raise UnusableInput("The check was stopped before the end of the recording.")
     if check:
         say("Every frame gives the recorded result.")
 
@@ -112,18 +104,17 @@ def demo(
     jsonl: options.Jsonl = None,
     model: options.Model = None,
     overwrite: options.Overwrite = False,
-    verbose: options.Verbose = False,
 ) -> None:
     """See it work without a camera, on a generated clip and a throw-away gallery."""
     from tempfile import TemporaryDirectory
 
+    from livefaces.attributes.library import choose_attributes
     from livefaces.cli.presenter import Presenter, check_outputs, wants_window
     from livefaces.demo import ENROLLED_NAME, ENROLLED_PHOTO, DemoClip, subject
-    from livefaces.identity.enrolment import enrol_face
-    from livefaces.identity.features import load_model
+    from livefaces.enrolment.admitting import enrol_faces
+    from livefaces.features.table import load_model
     from livefaces.identity.roster import Roster
-    from livefaces.pipeline import Analysis
-    from livefaces.running import build_pipeline
+    from livefaces.pipeline.pipeline import Analysis, Pipeline
 
     window = wants_window(no_window, has_other_output=True)
     if not window and save_video is None:
@@ -131,8 +122,9 @@ def demo(
     check_outputs((jsonl, save_video), overwrite)
     with TemporaryDirectory() as home:
         roster = Roster(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
-        enrol_face(roster, ENROLLED_NAME, subject(ENROLLED_PHOTO))
-        pipeline, clip = build_pipeline(roster), DemoClip()
+        enrol_faces(roster, ENROLLED_NAME, [subject(ENROLLED_PHOTO)])
+        matcher, attributes = roster.matcher(), choose_attributes("default", Path(home), roster.model.on_pixels)
+    pipeline, clip = Pipeline(roster.model, lambda: matcher, attributes), DemoClip()
     say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {roster.model.name}.")
     say("The clip is generated: that portrait moved, relit and in drawn makeup, beside a stranger.")
     with Presenter(window=window, mirrored=False, live=False, fps=clip.fps, jsonl=jsonl, video=save_video) as presenter:

@@ -5,32 +5,32 @@ from dataclasses import replace
 import numpy as np
 
 from livefaces.evaluation.metrics import NOT_FOUND
-from livefaces.identity.verifier import Verifier
+from livefaces.identity.scorer import Scorer
 from livefaces.parallel import in_parallel
 
 PLAIN, PRODUCT = "plain cosine", "+ CCA (livefaces)"
 
 
-def ablation(
-    verifier: Verifier, originals: np.ndarray, templates: np.ndarray, probes: np.ndarray
-) -> dict[str, np.ndarray]:
+def ablation(scorer: Scorer, originals: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> dict[str, np.ndarray]:
     """Each step's scores for pairs given row for row. `originals` are the enrolled photos as probes."""
-    bare = replace(verifier.recipe, adaptation=0, centring=0, strength_power=0, cca_share=0)
+    bare = replace(scorer.settings, adaptation=0, centring=0, strength_power=0, cca_share=0)
     steps = {
         "+ virtual samples": bare,
-        "+ FASS": replace(bare, adaptation=verifier.recipe.adaptation),
-        "+ centring, strength": replace(verifier.recipe, cca_share=0),
-        PRODUCT: verifier.recipe,
+        "+ FASS": replace(bare, adaptation=scorer.settings.adaptation),
+        "+ centring, strength": replace(scorer.settings, cca_share=0),
+        PRODUCT: scorer.settings,
     }
     found = (originals["strength"] > 0) & (probes["strength"] > 0)
     scores = {PLAIN: np.where(found, np.einsum("...f,...f->...", originals["pair"], probes["pair"]), NOT_FOUND)}
-    return scores | {name: replace(verifier, recipe=recipe).score(templates, probes) for name, recipe in steps.items()}
+    return scores | {
+        name: replace(scorer, settings=settings).score(templates, probes) for name, settings in steps.items()
+    }
 
 
 def ablation_of_all_pairs(
-    verifier: Verifier, originals: np.ndarray, templates: np.ndarray, probes: np.ndarray
+    scorer: Scorer, originals: np.ndarray, templates: np.ndarray, probes: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Each step's (n_probes, n_templates) scores."""
     pieces = np.array_split(probes, max(1, len(probes) * len(templates) // 20_000))  # to bound the memory
-    parts = list(in_parallel(lambda some: ablation(verifier, originals, templates, some[:, None]), pieces))
+    parts = list(in_parallel(lambda some: ablation(scorer, originals, templates, some[:, None]), pieces))
     return {step: np.vstack([part[step] for part in parts]) for step in parts[0]}

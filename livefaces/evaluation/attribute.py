@@ -10,11 +10,11 @@ from livefaces.attributes.cues import CUES
 from livefaces.attributes.fitting import Samples, check_labels, cross_predict
 from livefaces.attributes.library import available_attributes
 from livefaces.attributes.samples import as_samples, read_cues, read_labelled
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.evaluation.report import Report, confusion_plot
 from livefaces.settings import Progress
-from livefaces.sources.subjects import digests, map_subjects, overlaps, person_in
 from livefaces.storage.names import clean_name
+from livefaces.vision.subjects import digests, map_subjects, overlaps, person_in
 
 NO_FACE = "(no face)"
 
@@ -25,7 +25,7 @@ def evaluate_attribute(
     paths, truth = read_labelled(folder)
     attribute = available_attributes(home, model == "pixels").get(clean_name(name))
     if attribute and (strange := sorted(set(truth) - set(attribute.labels))):
-        raise LivefacesError(f'"{name}" has no label "{strange[0]}". Name the folders {", ".join(attribute.labels)}.')
+        raise UnusableInput(f'"{name}" has no label "{strange[0]}". Name the folders {", ".join(attribute.labels)}.')
     groups = np.array([person_in(path, person) for path in paths]) if person else None
     cues = [attribute.cue] if attribute else ["pixels"] if model == "pixels" else list(CUES)
     samples, found = as_samples(map_subjects(lambda _, face: read_cues(face, cues), paths, progress), truth, groups)

@@ -11,20 +11,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.evaluation import descriptors
 from livefaces.evaluation.ablation import PRODUCT, ablation_of_all_pairs
 from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, Table, score_plots
-from livefaces.identity.features import FeatureModel
-from livefaces.identity.verifier import RECIPES, Verifier, shipped_background
+from livefaces.features.models import FeatureModel
+from livefaces.identity.scorer import Scorer, shipped_background
 from livefaces.settings import Progress
-from livefaces.sources.subjects import map_subjects
 from livefaces.subspaces.cca import CCA
 from livefaces.subspaces.verifier import PairVerifier
 from livefaces.vision.crops import cca_crop
 from livefaces.vision.face import Face
+from livefaces.vision.subjects import map_subjects
 
 FOLDS = 5
 _PAPER, _OWN = "CCA + SVM (the paper's method)", "livefaces' verifier"
@@ -56,7 +56,7 @@ class _Pairs:
 def read_fam(folder: Path) -> PeopleSet:
     photos = PeopleSet.read(folder, enroll="bare*", probes="makeup*")
     if len(photos.paths) < 50 or photos.enrolled.tolist() != [True, False] * (len(photos.paths) // 2):
-        raise LivefacesError(f"{folder} must hold at least 25 folders, each with one bare and one makeup photo.")
+        raise UnusableInput(f"{folder} must hold at least 25 folders, each with one bare and one makeup photo.")
     return photos
 
 
@@ -97,8 +97,8 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         paper = PairVerifier(_PAPER_DIMENSIONS, _REGULARIZATION, C=0.3).fit(pairs, labels)
         accepted[_PAPER] = paper.predict(testing.side_by_side(probes["pair"]))
 
-        verifier, threshold, fold_steps = _own_verifier(model, templates, probes, train, test)
-        accepted[_OWN] = verifier.score(templates[testing.bare], probes[testing.makeup, 1]) >= threshold
+        scorer, threshold, fold_steps = _own_scorer(model, templates, probes, train, test)
+        accepted[_OWN] = scorer.score(templates[testing.bare], probes[testing.makeup, 1]) >= threshold
         scorable = found[testing.bare, 0] & found[testing.makeup, 1]
         for name, answers in accepted.items():
             right = (answers == testing.same) & scorable
@@ -130,16 +130,16 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     )
 
 
-def _own_verifier(
+def _own_scorer(
     model: FeatureModel, templates: np.ndarray, probes: np.ndarray, train: np.ndarray, test: np.ndarray
-) -> tuple[Verifier, float, dict[str, np.ndarray]]:
-    """The verifier of one fold, its threshold, and each step's scores for all the test pairs."""
+) -> tuple[Scorer, float, dict[str, np.ndarray]]:
+    """The scorer of one fold, its threshold, and each step's scores for all the test pairs."""
 
-    def fit(people: np.ndarray) -> Verifier:
-        return Verifier.fit(RECIPES[model.name], templates[people], probes[people, 1], shipped_background(model.name))
+    def fit(people: np.ndarray) -> Scorer:
+        return Scorer.fit(model.score, templates[people], probes[people, 1], shipped_background(model.name))
 
-    def steps(verifier: Verifier, people: np.ndarray) -> dict[str, np.ndarray]:
-        return ablation_of_all_pairs(verifier, probes[people, 0], templates[people], probes[people, 1])
+    def steps(scorer: Scorer, people: np.ndarray) -> dict[str, np.ndarray]:
+        return ablation_of_all_pairs(scorer, probes[people, 0], templates[people], probes[people, 1])
 
     def stacked(scores: dict[str, np.ndarray]) -> np.ndarray:
         return np.column_stack([values.ravel() for values in scores.values()])
@@ -150,11 +150,11 @@ def _own_verifier(
     svm = make_pipeline(StandardScaler(), SVC(kernel="linear", C=0.1, class_weight="balanced"))
     kept = inner_same | (np.arange(len(inner_same)) % 4 == 0)
     svm.fit(stacked(inner)[kept], inner_same[kept])
-    verifier = fit(train)
-    scores = steps(verifier, test)
+    scorer = fit(train)
+    scores = steps(scorer, test)
     by_svm = np.tanh(svm.decision_function(stacked(scores)) / 10).reshape(len(test), -1)
     scores["+ SVM on all steps' scores"] = np.where(scores[PRODUCT] > NOT_FOUND, by_svm, NOT_FOUND)
-    return verifier, best_threshold(inner[PRODUCT].ravel(), inner_same), scores
+    return scorer, best_threshold(inner[PRODUCT].ravel(), inner_same), scores
 
 
 def _mean_and_spread(folds: np.ndarray) -> dict[str, float]:

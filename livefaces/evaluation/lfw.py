@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.evaluation.ablation import PRODUCT, ablation
 from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, score_plots
-from livefaces.identity.features import FeatureModel
-from livefaces.identity.verifier import shipped_verifier
+from livefaces.features.models import FeatureModel
+from livefaces.identity.scorer import shipped_scorer
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_in
 from livefaces.storage.formats import reading
@@ -24,7 +24,7 @@ def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     same, enrolled = np.array([pair[2] for pair in pairs]), np.isin(np.arange(len(paths)), first)
     templates, probes = PeopleSet(paths, np.array(paths), enrolled).describe(model.for_verification(), progress)
     scores = ablation(
-        shipped_verifier(model.name), probes[first], templates[enrolled.cumsum()[first] - 1], probes[second]
+        shipped_scorer(model.name, model.score), probes[first], templates[enrolled.cumsum()[first] - 1], probes[second]
     )
 
     fold_of, table = np.arange(len(pairs)) * folds // len(pairs), {}
@@ -52,7 +52,7 @@ def _read_pairs(folder: Path) -> tuple[int, list[tuple[Path, Path, bool]]]:
     photos = {path.stem: path for path in photos_in(folder)}
     listing = next((path for path in (folder / "pairs.txt", folder / "../pairs.txt") if path.is_file()), None)
     if listing is None:
-        raise LivefacesError(f"There is no pairs.txt in or beside {folder}.")
+        raise UnusableInput(f"There is no pairs.txt in or beside {folder}.")
     pairs = []
     with reading("list of pairs", listing):
         (folds, _), *rows = (line.split() for line in listing.read_text("utf-8-sig").splitlines() if line.strip())
@@ -60,7 +60,7 @@ def _read_pairs(folder: Path) -> tuple[int, list[tuple[Path, Path, bool]]]:
             first, i, second, j = (row[0], row[1], row[0], row[2]) if len(row) == 3 else row
             stems = f"{first}_{int(i):04}", f"{second}_{int(j):04}"
             if missing := [stem for stem in stems if stem not in photos]:
-                raise LivefacesError(f"{listing} names {missing[0]}, which is not in {folder}.")
+                raise UnusableInput(f"{listing} names {missing[0]}, which is not in {folder}.")
             pairs.append((photos[stems[0]], photos[stems[1]], len(row) == 3))
         if not 2 <= int(folds) <= len(pairs) / 2:
             raise ValueError("its first line must give at least two folds, each with pairs")

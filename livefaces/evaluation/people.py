@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.evaluation.ablation import PRODUCT, ablation_of_all_pairs
 from livefaces.evaluation.fam import FOLDS, person_folds
 from livefaces.evaluation.metrics import interval_by_person, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet, sets_fitted_on
 from livefaces.evaluation.report import Report, recognition_plot, score_plots
+from livefaces.features.models import FeatureModel
 from livefaces.identity.calibration import Calibration, shipped_calibration
-from livefaces.identity.features import FeatureModel
-from livefaces.identity.matcher import CANDIDATES, Matcher
-from livefaces.identity.verifier import RECIPES, Verifier, shipped_background, shipped_verifier
+from livefaces.identity.matcher import Matcher
+from livefaces.identity.scorer import Scorer, shipped_background, shipped_scorer
 from livefaces.settings import Progress
 
 _DRAWS = 40
@@ -31,8 +31,8 @@ class _Described:
     person: np.ndarray
     enrolled: np.ndarray
 
-    def matcher(self, people: np.ndarray, verifier: Verifier, threshold: float) -> Matcher:
-        return Matcher([str(person) for person in people], self.templates[people], verifier, threshold)
+    def matcher(self, people: np.ndarray, scorer: Scorer, threshold: float) -> Matcher:
+        return Matcher([str(person) for person in people], self.templates[people], scorer, threshold)
 
     def tried(self, people: np.ndarray) -> np.ndarray:
         """The rows of these people's photos, but for the enrolled ones."""
@@ -49,23 +49,23 @@ def evaluate_people(
     names = photos.people[photos.enrolled].tolist()
     sizes = gallery_sizes or [min(20, len(names) // 2)]
     if not all(0 < size < len(names) for size in sizes):
-        raise LivefacesError(f"With {len(names)} people, from 1 to {len(names) - 1} can be enrolled beside strangers.")
+        raise UnusableInput(f"With {len(names)} people, from 1 to {len(names) - 1} can be enrolled beside strangers.")
     seen, number = sets_fitted_on(photos.paths), {name: number for number, name in enumerate(names)}
     data = _Described(*photos.describe(model, progress), np.array([number[p] for p in photos.people]), photos.enrolled)
     calibration = shipped_calibration(model.name).without(seen)
     notes = [f"The calibration leaves out {name}, which these photos come from." for name in sorted(seen)]
     if refit := "fam" in seen:
-        notes.append("The shipped verifier was fitted on these people, so it is refitted inside each fold.")
+        notes.append("The shipped scorer was fitted on these people, so it is refitted inside each fold.")
 
     ranks, steps, same = [], [], []
-    for verifier, people in _folds(data, model, refit, max(sizes)):
+    for scorer, people in _folds(data, model, refit, max(sizes)):
         rows = data.tried(people)
-        candidates = people[data.matcher(people, verifier, 0).compare(data.probes[rows])[0]]
+        candidates = people[data.matcher(people, scorer, 0).compare(data.probes[rows])[0]]
         right = (candidates == data.person[rows, None]) & (data.probes["strength"][rows, None] > 0)
-        ranks.append(np.pad(right, ((0, 0), (0, CANDIDATES - right.shape[1]))))
+        ranks.append(np.pad(right, ((0, 0), (0, model.score.candidates - right.shape[1]))))
         some = people[: max(2, _MAX_PAIRS // len(rows))] if len(people) * len(rows) > 4 * _MAX_PAIRS else people
         originals = data.probes[data.enrolled][some]
-        steps.append(ablation_of_all_pairs(verifier, originals, data.templates[some], data.probes[rows]))
+        steps.append(ablation_of_all_pairs(scorer, originals, data.templates[some], data.probes[rows]))
         same.append((data.person[rows, None] == some).ravel())
     curve, truth = np.vstack(ranks).mean(axis=0).cumsum(), np.concatenate(same)
     scores = {step: np.concatenate([s[step].ravel() for s in steps]) for step in steps[0]}
@@ -87,29 +87,29 @@ def evaluate_people(
             "probes": int((~data.enrolled).sum()),
             "faces_not_found": int((data.probes["strength"] == 0).sum()),
         },
-        [*notes, f"Naming is at --max-false-accept {max_false_accept:g}; low and high bound a 95% interval."],
+        [*notes, f"Naming is at a false-accept rate of {max_false_accept:g}; low and high bound a 95% interval."],
         {"recognition curve": recognition_plot({"livefaces": curve})}
         | score_plots(scores, truth, PRODUCT, calibration.threshold(max_false_accept, sizes[0])),
     )
 
 
-def _folds(data: _Described, model: FeatureModel, refit: bool, size: int) -> Iterator[tuple[Verifier, np.ndarray]]:
-    """Each verifier with the people that it may be scored on: enough for a gallery of `size` and some strangers."""
+def _folds(data: _Described, model: FeatureModel, refit: bool, size: int) -> Iterator[tuple[Scorer, np.ndarray]]:
+    """Each scorer with the people that it may be scored on: enough for a gallery of `size` and some strangers."""
     count = len(data.templates)
     if not refit:
-        yield shipped_verifier(model.name), np.arange(count)
+        yield shipped_scorer(model.name, model.score), np.arange(count)
         return
     if (folds := min(FOLDS, count // (size + 1))) < 2 or count < 10:
-        raise LivefacesError("The verifier must be refitted on half of these people. Use more, or enrol fewer.")
+        raise UnusableInput("The scorer must be refitted on half of these people. Use more, or enrol fewer.")
     for train, test in person_folds(count, folds):
         rows = data.tried(train)
         bare = data.templates[data.person[rows]]
-        yield Verifier.fit(RECIPES[model.name], bare, data.probes[rows], shipped_background(model.name)), test
+        yield Scorer.fit(model.score, bare, data.probes[rows], shipped_background(model.name)), test
 
 
 def _naming(
     data: _Described,
-    folds: list[tuple[Verifier, np.ndarray]],
+    folds: list[tuple[Scorer, np.ndarray]],
     size: int,
     calibration: Calibration,
     rate: float,
@@ -122,13 +122,13 @@ def _naming(
         np.add.at(tallies[name][0], data.person[rows], hits)
         np.add.at(tallies[name][1], data.person[rows], 1)
 
-    for verifier, people in folds:
+    for scorer, people in folds:
         for _ in range(_DRAWS):
             gallery = rng.choice(people, size, replace=False)
             known = data.tried(gallery)
             strangers = rng.permutation(np.flatnonzero(np.isin(data.person, np.setdiff1d(people, gallery))))
             rows = np.append(known, strangers[:_MAX_STRANGERS])
-            candidates, _, margins = data.matcher(gallery, verifier, threshold).compare(data.probes[rows])
+            candidates, _, margins = data.matcher(gallery, scorer, threshold).compare(data.probes[rows])
             named, right = margins[:, 0] >= 0, gallery[candidates[:, 0]] == data.person[rows]
             count("named_right", known, (named & right)[: len(known)])
             count("named_wrong", known, (named & ~right)[: len(known)])

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from livefaces.errors import LivefacesError
-from livefaces.identity.features import FeatureModel
+from livefaces.errors import UnusableInput
+from livefaces.features.models import FeatureModel
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_by_folder
-from livefaces.sources.subjects import digests, map_subjects, overlaps, person_in
+from livefaces.vision.subjects import digests, map_subjects, overlaps, person_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +32,10 @@ class PeopleSet:
         rows = []
         for name, paths in groups.items():
             if (first := next((path for path in paths if path.match(enroll)), None)) is None:
-                raise LivefacesError(f'No photo of "{name}" in {folder} matches {enroll}.')
+                raise UnusableInput(f'No photo of "{name}" in {folder} matches {enroll}.')
             rows += [(path, name, path is first) for path in paths if path is first or path.match(probes)]
         if len(groups) < 2 or len(rows) == len(groups):
-            raise LivefacesError(f"{folder} must hold at least two people, with a second photo of some.")
+            raise UnusableInput(f"{folder} must hold at least two people, with a second photo of some.")
         return cls([row[0] for row in rows], np.array([row[1] for row in rows]), np.array([row[2] for row in rows]))
 
     def describe(self, model: FeatureModel, progress: Progress) -> tuple[np.ndarray, np.ndarray]:

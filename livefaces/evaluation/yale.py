@@ -7,15 +7,15 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix, euclidean_distances
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.evaluation.metrics import cumulative_recognition
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, confusion_plot, recognition_plot
-from livefaces.identity.features import FeatureModel
+from livefaces.features.models import FeatureModel
 from livefaces.settings import Progress
-from livefaces.sources.subjects import map_subjects
 from livefaces.subspaces.reconstruction import Subspaces, unit_length
 from livefaces.vision.face import Face
+from livefaces.vision.subjects import map_subjects
 
 _FASS = "FASS, all virtual samples"
 
@@ -76,5 +76,5 @@ def _read(folder: Path) -> PeopleSet:
         np.array([_is_normal(p) for p in paths], bool),
     )
     if enrolled.sum() < 2 or enrolled.all() or people[enrolled].tolist() != sorted(set(people)):
-        raise LivefacesError(f"{folder} is not the Yale set: it needs subjectNN.CONDITION files, one `normal` each.")
+        raise UnusableInput(f"{folder} is not the Yale set: it needs subjectNN.CONDITION files, one `normal` each.")
     return PeopleSet(paths, people, enrolled)

@@ -1,1 +1,1 @@
-"""Who a face is: templates, matching, calibrated thresholds and votes along a track."""
+"""Whose a face is: scoring, calibration, and the gallery as a feature model sees it."""

@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from statistics import NormalDist
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import replacing
 
@@ -44,7 +44,7 @@ class Calibration:
     """What `livefaces calibrate` found this site to need."""
 
     def threshold(self, max_false_accept: float, gallery_size: int) -> float:
-        """A stranger is compared with every capture, so each comparison gets its share of the promise."""
+        """The score to reach. A stranger is compared with every capture, so each gets its share of the promise."""
         rate = max_false_accept / max(gallery_size, SMALLEST_GALLERY)
         return min(max(tail.threshold(rate) for tail in self.tails.values()) + self.tightened_by, 0.999)
 
@@ -54,7 +54,7 @@ class Calibration:
 
 def check_false_accept(rate: float) -> None:
     if not 1e-9 <= rate <= 0.5:
-        raise LivefacesError(
+        raise UnusableInput(
             f"The false-accept rate is a share of strangers, above 0 and at most 0.5 (0.01 is 1 in 100), not {rate}."
         )
 
@@ -84,3 +84,9 @@ def load_calibration(home: Path, model: str) -> Calibration:
 def save_site_calibration(home: Path, model: str, tightened_by: float) -> None:
     with replacing(site_path(home, model)) as file:
         file.write(json.dumps({"version": VERSION, "tightened_by": tightened_by}).encode())
+
+
+def site_revision(home: Path, model: str) -> bytes:
+    """A value that changes with the site's calibration."""
+    path = site_path(home, model)
+    return path.read_bytes() if path.exists() else b""

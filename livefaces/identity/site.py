@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from livefaces.errors import LivefacesError
-from livefaces.identity.calibration import save_site_calibration
+from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.identity.calibration import load_calibration, save_site_calibration
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
@@ -41,10 +41,10 @@ class SiteReport:
 
 
 def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
-    """Each enrolled person also plays a stranger to the others. The threshold never falls."""
+    """Scores strangers, and each enrolled person as one, and raises the threshold if too many are named."""
     ids, names, templates = roster.templates()
     if not names or (len(set(names)) < 2 and not strangers):
-        raise LivefacesError("Calibration needs two people enrolled, or one and a folder of strangers.")
+        raise UnusableInput("Calibration needs two people enrolled, or one and a folder of strangers.")
     matcher, people, unreadable = roster.matcher_of(names, templates), np.array(names, object), []
 
     def enrolled(row: int) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
@@ -72,12 +72,13 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
             if margin > -_NEAR:
                 look_alikes.append(LookAlike(who, names[row], float(score), bool(margin >= 0)))
         if not best:
-            raise LivefacesError("No face was found in the strangers' photos.")
+            raise UnusableInput("No face was found in the strangers' photos.")
         scores[group], margins = np.array(best).T
         named[group] = int((margins >= 0).sum())
         allowed = int(roster.settings.max_false_accept * len(margins))
         if named[group] > allowed:
             shortfall = max(shortfall, float(np.sort(margins)[-1 - allowed]) + _CLEARANCE)
-    save_site_calibration(roster.settings.home, roster.model.name, roster.calibration.tightened_by + shortfall)
+    tightened_by = load_calibration(roster.settings.home, roster.model.name).tightened_by
+    save_site_calibration(roster.settings.home, roster.model.name, tightened_by + shortfall)
     look_alikes.sort(key=lambda pair: -pair.score)
     return SiteReport(scores, named, look_alikes, matcher.threshold, matcher.threshold + shortfall, unreadable)

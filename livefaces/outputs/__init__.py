@@ -1,1 +1,1 @@
-"""Where results go: the overlay, the window and video files."""
+"""Where results go besides a screen: video files and JSON Lines."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.sources.video import ffmpeg_path
 from livefaces.storage.home import open_private
 
@@ -17,7 +17,7 @@ class VideoOutput:
 
     def __init__(self, path: Path, fps: float, by_time: bool) -> None:
         if path.suffix.lower() not in _CODECS:
-            raise LivefacesError(f"The name of a video must end in one of {', '.join(_CODECS)}, unlike {path}.")
+            raise UnusableInput(f"The name of a video must end in one of {', '.join(_CODECS)}, unlike {path}.")
         self._path, self._fps, self._by_time = path, fps, by_time
         self._writer: cv2.VideoWriter | None = None
         self._size_wh, self._written_s = (0, 0), 0.0
@@ -29,7 +29,7 @@ class VideoOutput:
             codec = cv2.VideoWriter.fourcc(*_CODECS[self._path.suffix.lower()])
             self._writer = cv2.VideoWriter(ffmpeg_path(self._path), cv2.CAP_FFMPEG, codec, self._fps, self._size_wh)
             if not self._writer.isOpened():
-                raise LivefacesError(f"Cannot write a video to {self._path}.")
+                raise UnusableInput(f"Cannot write a video to {self._path}.")
         if picture.shape[1::-1] != self._size_wh:
             picture = cv2.resize(picture, self._size_wh)
         self._written_s = max(self._written_s, time_s - 1)  # an outage shows for a second at most

@@ -7,7 +7,8 @@ from pathlib import Path
 import cv2
 from cv2_enumerate_cameras import enumerate_cameras
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import Unavailable, UnusableInput
+from livefaces.quiet import quieten_opencv
 from livefaces.sources.live import describe_mode, read_bgr
 
 DEFAULT_RESOLUTION = (640, 480)
@@ -34,7 +35,8 @@ def list_cameras() -> list[Camera]:
 
 
 def open_camera(which: str, resolution_wh: tuple[int, int] = DEFAULT_RESOLUTION) -> cv2.VideoCapture:
-    """A name is looked up at every opening, because numbers change when a camera is plugged in again."""
+    """Opens a camera. A name is looked up at every opening, as numbers change when a camera is plugged in again."""
+    quieten_opencv()
     for device in _devices(which):  # Linux lists a second, picture-less device under each camera's name
         capture = cv2.VideoCapture(device, _BACKEND)
         if capture.isOpened():
@@ -43,11 +45,11 @@ def open_camera(which: str, resolution_wh: tuple[int, int] = DEFAULT_RESOLUTION)
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, resolution_wh[1])
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
             return capture
-    raise LivefacesError(f"Cannot open camera {which}; `livefaces doctor` lists cameras. {ACCESS_REMEDY}")
+    raise Unavailable(f"Cannot open camera {which}; `livefaces doctor` lists cameras. {ACCESS_REMEDY}")
 
 
 def camera_modes(camera: Camera) -> list[str]:
-    """OpenCV cannot list modes, so the common sizes are asked for and the answers read back."""
+    """What the camera delivers when asked for each common size. OpenCV cannot list its modes."""
     modes = []
     for resolution_wh in ((640, 480), (1280, 720), (1920, 1080)):
         capture = open_camera(str(camera.number), resolution_wh)
@@ -64,5 +66,5 @@ def _devices(which: str) -> list[int | str]:
         return [which]
     named = [c for c in list_cameras() if which == c.path or which.casefold() in c.name.casefold()]
     if len(names := sorted({camera.name for camera in named})) > 1 and which not in names:
-        raise LivefacesError(f'"{which}" could be any of: {", ".join(names)}. Give more of the name.')
+        raise UnusableInput(f'"{which}" could be any of: {", ".join(names)}. Give more of the name.')
     return [camera.number for camera in named if len(names) == 1 or camera.name == which]

@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import LivefacesError, Unavailable
 from livefaces.sources.frame import Frame
 
 STALLED_S = 1.5
@@ -34,35 +34,52 @@ def read_bgr(capture: cv2.VideoCapture) -> np.ndarray | None:
 class LiveSource:
     """A thread empties the driver's buffer, so that the picture never lags however slow its reader is.
 
-    `capture` was opened by the caller, because macOS asks for permission only on the main thread.
+    The caller opens `capture`, because macOS asks for permission only on the main thread. Without one, the source
+    starts in an outage, and is opened when it can be.
     """
 
     live = True
 
     def __init__(
-        self, capture: cv2.VideoCapture, reopen: Callable[[], cv2.VideoCapture], name: str, is_camera: bool
+        self,
+        reopen: Callable[[], cv2.VideoCapture],
+        name: str,
+        camera: str = "",
+        *,
+        is_camera: bool,
+        capture: cv2.VideoCapture | None,
     ) -> None:
-        self.name, self.mirrored = name, is_camera
+        self.name, self.camera, self.mirrored = name, camera or name, is_camera
         self._reopen, self._is_camera = reopen, is_camera
+        self.fps, self.description = 30.0, name
+        self.started_at = self._arrived_at = time.perf_counter()
+        self._newest: Frame | None = None
+        self._cause = "sends no pictures"
+        self._arrival, self._closed = threading.Condition(), threading.Event()
+        first = np.zeros(0)
+        if capture is not None:
+            first = self._first_picture(capture)
+            self.started_at = self._arrived_at = time.perf_counter()
+            self._newest = Frame(first, 0.0, 0, name, self.camera, time.time())
+        arguments = capture or cv2.VideoCapture(), first
+        self._thread = threading.Thread(target=self._keep_reading, args=arguments, daemon=True)
+        self._thread.start()
+
+    def _first_picture(self, capture: cv2.VideoCapture) -> np.ndarray:
         # Some cameras give empty frames while they warm up.
-        pictures = (read_bgr(capture) for _ in range(_FIRST_FRAME_TRIES if is_camera else 1))
+        pictures = (read_bgr(capture) for _ in range(_FIRST_FRAME_TRIES if self._is_camera else 1))
         first = next((picture for picture in pictures if picture is not None), None)
         if first is None:
             capture.release()
-            raise LivefacesError(f"{name} opens but sends no pictures. Check that no other program is using it.")
+            raise Unavailable(f"{self.name} opens but sends no pictures. Check that no other program is using it.")
         fps = capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 1 <= fps <= 240 else 30.0
-        self.description = f"{name}: {describe_mode(capture, first)}"
-        self.started_at = self._arrived_at = time.monotonic()
-        self._newest: Frame | None = Frame(first, 0.0, 0, name)
-        self._cause = "sends no pictures"
-        self._arrival, self._closed = threading.Condition(), threading.Event()
-        self._thread = threading.Thread(target=self._keep_reading, args=(capture, first), daemon=True)
-        self._thread.start()
+        self.description = f"{self.name}: {describe_mode(capture, first)}"
+        return first
 
     @property
     def trouble(self) -> str | None:
-        stalled = time.monotonic() - self._arrived_at > STALLED_S
+        stalled = time.perf_counter() - self._arrived_at > STALLED_S
         return f"{self.name} {self._cause}. Trying again." if stalled else None
 
     def poll(self) -> Iterator[Frame | None]:
@@ -81,9 +98,9 @@ class LiveSource:
         self._thread.join(timeout=0.5)  # a stalled read ends only at its own time-out
 
     def _keep_reading(self, capture: cv2.VideoCapture, last: np.ndarray) -> None:
-        index, changed_at, reopened = 0, time.monotonic(), False
+        index, changed_at, reopened = 0, time.perf_counter(), False
         while not self._closed.is_set():
-            image, now = read_bgr(capture), time.monotonic()
+            image, now = read_bgr(capture), time.perf_counter()
             # An unplugged camera may repeat its last frame; a real sensor's noise never repeats.
             repeated = self._is_camera and image is not None and np.array_equal(image[::16], last[::16])
             if image is None or (repeated and now - changed_at > STALLED_S):
@@ -95,14 +112,16 @@ class LiveSource:
                 continue
             index, last, changed_at = index + 1, image, changed_at if repeated else now
             afresh, reopened = reopened or now - self._arrived_at > _BREAK_S, False
-            self._hand_over(Frame(image, round(now - self.started_at, 6), index, self.name, afresh))
+            self._hand_over(
+                Frame(image, round(now - self.started_at, 6), index, self.name, self.camera, time.time(), afresh)
+            )
         capture.release()
 
     def _hand_over(self, frame: Frame) -> None:
         with self._arrival:
             dropped_a_break = self._newest is not None and self._newest.afresh
             self._newest = replace(frame, afresh=True) if dropped_a_break else frame
-            self._arrived_at = time.monotonic()
+            self._arrived_at = time.perf_counter()
             self._arrival.notify()
 
 

@@ -1,5 +1,6 @@
 """The export format: a zip of captures with a manifest. Templates are left out, and rebuilt on import."""
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, StrictStr
 from pydantic_core import from_json
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.gallery import Capture, Gallery
 from livefaces.storage.home import replacing
@@ -19,7 +20,6 @@ MAX_CAPTURES = 50_000
 MAX_BYTES = 8 << 30
 MAX_ENTRY_BYTES = 4 << 20
 _MANIFEST, _MAX_MANIFEST_BYTES = "manifest.json", 32 << 20
-_MAX_DIRECTORY_BYTES = 200 * (2 * MAX_CAPTURES + 1)
 
 
 class _Manifest(BaseModel):
@@ -28,7 +28,7 @@ class _Manifest(BaseModel):
 
 
 def export_gallery(gallery: Gallery, path: Path) -> int:
-    """Returns the number of captures."""
+    """Writes every capture to one file, and returns how many."""
     names: list[str] = []
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for capture in filter(None, map(gallery.capture, gallery.capture_ids())):
@@ -45,18 +45,20 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         limits = f"at most {MAX_CAPTURES:,} captures of {MAX_ENTRY_BYTES >> 20} MB each, {MAX_BYTES >> 30} GB in all"
-        too_large = LivefacesError(f"{path} is too large to import: the limit is {limits}.")
+        too_large = UnusableInput(f"{path} is too large to import: the limit is {limits}.")
         with reading("export", path):
-            if path.stat().st_size > MAX_BYTES or _directory_size(path) > _MAX_DIRECTORY_BYTES:
+            if path.stat().st_size > MAX_BYTES:
                 raise too_large
-            self._zip = zipfile.ZipFile(path)
+            self._file = _BoundedReader(io.FileIO(path))
+            self._file.too_large = too_large
+            self._zip = zipfile.ZipFile(self._file)
             sizes = {entry.filename: entry.file_size for entry in self._zip.infolist()}
             if len(sizes) > 2 * MAX_CAPTURES + 1 or sum(sizes.values()) > MAX_BYTES:
                 raise too_large
             if any(size > (_MAX_MANIFEST_BYTES if n == _MANIFEST else MAX_ENTRY_BYTES) for n, size in sizes.items()):
                 raise too_large
             if _MANIFEST not in sizes:
-                raise LivefacesError(f"{path} is not an export of a livefaces gallery.")
+                raise UnusableInput(f"{path} is not an export of a livefaces gallery.")
             manifest = from_json(self._read(_MANIFEST))
             check_version("export", path, manifest.get("version"), VERSION)
             if len(manifest["names"]) > MAX_CAPTURES:
@@ -70,7 +72,7 @@ class Archive:
             yield capture
 
     def close(self) -> None:
-        self._zip.close()
+        self._file.close()
 
     def _read(self, name: str) -> bytes:
         entry = self._zip.getinfo(name)
@@ -81,8 +83,12 @@ class Archive:
             return file.read(entry.file_size + 1)
 
 
-def _directory_size(path: Path) -> int:
-    """zipfile reads every entry before it can be asked how many there are, but for this."""
-    with path.open("rb") as file:
-        end = zipfile._EndRecData(file)  # type: ignore[attr-defined]
-    return end[zipfile._ECD_SIZE] if end else 0  # type: ignore[attr-defined]
+class _BoundedReader(io.BufferedReader):
+    """A file that refuses one huge read. zipfile reads its whole directory so, before the entries can be counted."""
+
+    too_large: UnusableInput
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is not None and size > _MAX_MANIFEST_BYTES + 1:
+            raise self.too_large
+        return super().read(size)

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import Conflict, NotFound, Unavailable, UnusableInput
 from livefaces.storage.formats import check_version
 from livefaces.storage.home import default_home, open_private
 from livefaces.storage.names import clean_name
@@ -33,6 +33,8 @@ _SCHEMA = (
 
 @dataclass(frozen=True)
 class Person:
+    """Someone who is enrolled."""
+
     name: str
     captures: int
     enrolled: str
@@ -50,10 +52,10 @@ class Capture:
 
 @dataclass(frozen=True)
 class TemplateKind:
-    """A feature model's name, and a recipe that changes whenever its templates must be rebuilt."""
+    """A feature model's name, and a revision that changes whenever its templates must be rebuilt."""
 
     model: str
-    recipe: str
+    revision: str
 
 
 class Gallery:
@@ -67,29 +69,50 @@ class Gallery:
         self.path = self.home / "gallery.sqlite"
 
     def people(self) -> list[Person]:
+        """Everyone enrolled, by name."""
         with self._transaction() as db:
             rows = db.execute("SELECT name, count(*), min(enrolled) FROM captures GROUP BY name ORDER BY name")
             return [Person(self._text(name), count, self._text(enrolled)) for name, count, enrolled in rows]
 
     def require(self, name: str) -> str:
-        """The name as it is stored."""
+        """The name as it is stored. Raises NotFound if nobody has it."""
         with self._transaction() as db:
             return _existing(db, name)
 
     def rename(self, old: str, new: str) -> None:
+        """Changes a person's name to one that nobody has."""
         new = clean_name(new)
         with self._transaction(write=True) as db:
             old = _existing(db, old)
             if new != old and _has(db, new):
-                raise LivefacesError(f'"{new}" is already in the gallery. Choose another name.')
+                raise Conflict(f'"{new}" is already in the gallery. Choose another name, or merge the two.')
             db.execute("UPDATE captures SET name = ? WHERE name = ?", (new, old))
         self._scrub()
 
-    def remove(self, name: str) -> None:
-        """Deletes a person so that no byte of their name, captures or templates stays in the file."""
+    def merge(self, name: str, into: str) -> None:
+        """Gives one person's captures to another name that is in the gallery, and drops the first name."""
         with self._transaction(write=True) as db:
-            db.execute("DELETE FROM captures WHERE name = ?", (_existing(db, name),))
+            name, into = _existing(db, name), _existing(db, into)
+            if name == into:
+                raise UnusableInput(f'"{name}" cannot be merged into itself.')
+            db.execute("UPDATE captures SET name = ? WHERE name = ?", (into, name))
         self._scrub()
+
+    def remove(self, name: str, capture: int | None = None) -> None:
+        """Deletes a person, or their capture of this number, so that no byte of it stays in the file."""
+        with self._transaction(write=True) as db:
+            ids = _capture_ids(db, name)
+            if capture is not None and not 1 <= capture <= len(ids):
+                raise NotFound(f'"{clean_name(name)}" has no capture {capture}: they have {len(ids)}.')
+            doomed = ids if capture is None else [ids[capture - 1]]
+            db.executemany("DELETE FROM captures WHERE id = ?", [(id_,) for id_ in doomed])
+        self._scrub()
+
+    def capture_dates(self, name: str) -> list[str]:
+        """When each of a person's captures was added, in ISO 8601 UTC. They are numbered from 1 in this order."""
+        with self._transaction() as db:
+            rows = db.execute("SELECT enrolled FROM captures WHERE name = ? ORDER BY id", (_existing(db, name),))
+            return [self._text(enrolled) for (enrolled,) in rows]
 
     def add(self, entries: Iterable[tuple[Capture, bytes]], kind: TemplateKind, replace: Iterable[str] = ()) -> None:
         """Stores captures with their templates, all or none, after deleting the names in `replace`."""
@@ -108,11 +131,10 @@ class Gallery:
         with self._transaction() as db:
             if name is None:
                 return [row[0] for row in db.execute("SELECT id FROM captures ORDER BY id")]
-            rows = db.execute("SELECT id FROM captures WHERE name = ? ORDER BY id", (_existing(db, name),))
-            return [row[0] for row in rows]
+            return _capture_ids(db, name)
 
     def capture(self, capture_id: int) -> Capture | None:
-        """None if it has been removed since its id was read."""
+        """A capture by its id, or None if it has been removed since the id was read."""
         with self._transaction() as db:
             query = "SELECT name, png, landmarks, checksum FROM captures WHERE id = ?"
             row = db.execute(query, (capture_id,)).fetchone()
@@ -120,7 +142,7 @@ class Gallery:
             return None
         capture = Capture(self._text(row[0]), row[1], row[2])
         if not (isinstance(row[1], bytes) and isinstance(row[2], bytes) and _checksum(capture) == row[3]):
-            raise LivefacesError(f'A capture of "{capture.name}" is damaged. Enrol them again with --replace.')
+            raise Unavailable(f'A capture of "{capture.name}" is damaged. Enrol them again.', remedy="replace")
         return capture
 
     def templates(self, kind: TemplateKind) -> list[tuple[int, str, bytes | None]]:
@@ -129,7 +151,7 @@ class Gallery:
             rows = db.execute(
                 """SELECT id, name, data, templates.checksum FROM captures INDEXED BY captures_by_name
                    LEFT JOIN templates ON capture = id AND model = ? AND recipe = ? ORDER BY name, enrolled, id""",
-                (kind.model, kind.recipe),
+                (kind.model, kind.revision),
             )
             return [
                 (id_, self._text(name), data if isinstance(data, bytes) and zlib.crc32(data) == crc else None)
@@ -137,15 +159,17 @@ class Gallery:
             ]
 
     def store_templates(self, kind: TemplateKind, templates: Mapping[int, bytes]) -> None:
-        with self._transaction(write=True) as db:
+        """Keeps rebuilt templates. The revision stays, since the people have not changed."""
+        with self._transaction(write=True, changes_people=False) as db:
             _put_templates(db, kind, templates)
 
     def revision(self) -> int:
-        """A number that changes with every write."""
+        """A number that changes with every change to the people or their captures."""
         with self._transaction() as db:
             return (db.execute("SELECT token FROM revision").fetchone() or (0,))[0]
 
     def check_health(self) -> None:
+        """Reads the whole file, and raises at the first damage."""
         with self._transaction() as db:
             if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict)
@@ -157,8 +181,8 @@ class Gallery:
             raise self._damaged("a name or date is not text")
         return value
 
-    def _damaged(self, cause: object) -> LivefacesError:
-        return LivefacesError(
+    def _damaged(self, cause: object) -> Unavailable:
+        return Unavailable(
             f"The gallery {self.path} is damaged: {cause}. Move it aside, then import an export or enrol again."
         )
 
@@ -183,10 +207,10 @@ class Gallery:
                 remedy = "Check its permissions, and that no other program holds it."
             else:
                 raise self._damaged(error) from None
-            raise LivefacesError(f"Cannot use the gallery {self.path}: {error}. {remedy}") from None
+            raise Unavailable(f"Cannot use the gallery {self.path}: {error}. {remedy}") from None
 
     @contextmanager
-    def _transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
+    def _transaction(self, write: bool = False, changes_people: bool = True) -> Iterator[sqlite3.Connection]:
         if write and not self.path.exists():
             open_private(self.path, "ab").close()  # SQLite gives its journal the same mode
         with self._connection(self.path if self.path.exists() else ":memory:") as db:
@@ -200,7 +224,7 @@ class Gallery:
                     yield _create(empty)
                 return
             yield db
-            if write:
+            if write and changes_people:
                 db.execute("UPDATE revision SET token = random()")
             db.execute("COMMIT")
 
@@ -221,12 +245,16 @@ def _has(db: sqlite3.Connection, name: str) -> bool:
 
 def _existing(db: sqlite3.Connection, name: str) -> str:
     if not _has(db, name := clean_name(name)):
-        raise LivefacesError(f'Nobody called "{name}" is in the gallery. `livefaces gallery list` shows who is.')
+        raise NotFound(f'Nobody called "{name}" is in the gallery. `livefaces gallery list` shows who is.')
     return name
+
+
+def _capture_ids(db: sqlite3.Connection, name: str) -> list[int]:
+    return [id_ for (id_,) in db.execute("SELECT id FROM captures WHERE name = ? ORDER BY id", (_existing(db, name),))]
 
 
 def _put_templates(db: sqlite3.Connection, kind: TemplateKind, templates: Mapping[int, bytes]) -> None:
     db.executemany(
         "INSERT OR REPLACE INTO templates SELECT id, ?, ?, ?, ? FROM captures WHERE id = ?",
-        [(kind.model, kind.recipe, zlib.crc32(data), data, id_) for id_, data in templates.items()],
+        [(kind.model, kind.revision, zlib.crc32(data), data, id_) for id_, data in templates.items()],
     )

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import platformdirs
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import Conflict, UnusableInput
 
 
 def default_home() -> Path:
@@ -27,13 +27,13 @@ def private_folder(folder: Path) -> Path:
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     if path.is_dir():
-        raise LivefacesError(f"{path} is a folder. Give the name of a file.")
+        raise UnusableInput(f"{path} is a folder. Give the name of a file.")
     if path.is_file() and path.stat().st_size and not overwrite:
-        raise LivefacesError(f"{path} already exists. Choose another name, or pass --overwrite.")
+        raise Conflict(f"{path} already exists.", remedy="overwrite")
 
 
 def unused_path(stem: str, suffix: str) -> Path:
-    """In the current folder."""
+    """A path in the current folder that nothing has yet, numbered if need be."""
     paths = (Path(f"{stem}-{number}{suffix}" if number > 1 else f"{stem}{suffix}") for number in count(1))
     return next(path for path in paths if not path.exists())
 

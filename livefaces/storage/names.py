@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from livefaces.errors import LivefacesError
+from livefaces.errors import UnusableInput
 
 MAX_NAME_LENGTH = 100
 _DIRECTION_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -20,9 +20,9 @@ def clean_name(text: str) -> str:
     """One spelling for a name however it was typed: macOS file names, for one, decompose accents."""
     name = unicodedata.normalize("NFC", text[: 4 * MAX_NAME_LENGTH + 1]).strip()
     if len(name) > MAX_NAME_LENGTH or len(text) > 4 * MAX_NAME_LENGTH:
-        raise LivefacesError(f"A name can have at most {MAX_NAME_LENGTH} characters; this has {len(text)}.")
+        raise UnusableInput(f"A name can have at most {MAX_NAME_LENGTH} characters; this has {len(text)}.")
     if any(map(is_control, name)):
-        raise LivefacesError(f"The name {name!a} holds a control character. Use plain text.")
+        raise UnusableInput(f"The name {name!a} holds a control character. Use plain text.")
     if all(unicodedata.category(character) in ("Cf", "Zs") for character in name):
-        raise LivefacesError("A name cannot be empty.")
+        raise UnusableInput("A name cannot be empty.")
     return name

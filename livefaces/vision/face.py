@@ -12,6 +12,8 @@ LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS = [33, 133], [362, 263]
 NOSE_TIP, LEFT_MOUTH, RIGHT_MOUTH = 4, 61, 291
 FOREHEAD, CHIN, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 234, 454
 MESH_POINTS = 468
+FRAMING = 1.5
+"""The landmark model was trained on squares this many times the size of the face."""
 NETWORK_POINTS = np.array([[20.03, 24.96], [43.52, 24.83], [31.85, 38.32], [22.20, 52.08], [41.65, 51.97]])
 """Where the five points belong in the 64x64 crop of the project's own networks."""
 
@@ -33,7 +35,7 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """`landmarks` is (468, 3): x and y in pixels of `image_bgr`, and depth on the same scale.
+    """A face in a picture. `landmarks` is (468, 3): x and y in pixels, and depth on the same scale.
 
     `irises` is (2, 2) and present only once a crop has needed it.
     """
@@ -80,7 +82,7 @@ class Face:
         """Where the landmark model should look for this face next, framed as it was trained."""
         dx, dy = self.five_points[1] - self.five_points[0]
         x, y = self.centre_xy
-        return Region((x, y), 1.5 * float((self.xyxy[2:] - self.xyxy[:2]).max()), float(np.arctan2(dy, dx)))
+        return Region((x, y), FRAMING * float((self.xyxy[2:] - self.xyxy[:2]).max()), float(np.arctan2(dy, dx)))
 
     @cached_property
     def yaw_pitch_deg(self) -> tuple[float, float]:
@@ -98,6 +100,7 @@ class Face:
         return face
 
     def shifted(self, step_xy: np.ndarray) -> "Face":
+        """The same pixels, with the landmarks moved by a step."""
         return Face(self.image_bgr, self.landmarks + np.array([*step_xy, 0], np.float32))
 
     def moved(self, matrix: np.ndarray, image_bgr: np.ndarray) -> "Face":

@@ -12,6 +12,9 @@ from livefaces.vision.face import Face
 _EYES = np.s_[:12]
 _SCALE = 0.5625
 """Thumbnail pixels to a pixel of the networks' crop."""
+_NOISE_LEVELS, _NOISE_SHARE_OF_CONTRAST = 3.5, 0.14
+_UNCHANGED, _SAME_FACE, _SAME_EYES = 0.7, 0.85, 0.88
+"""Correlations of two thumbnails."""
 
 
 def thumbnail(face: Face) -> np.ndarray:
@@ -31,20 +34,23 @@ def slid(face: Face, before: np.ndarray) -> Face:
 
 
 def is_still(now: np.ndarray, before: np.ndarray) -> bool:
-    """The difference is no more than noise, also for a face so dim that all its features are faint."""
-    return cv2.mean(cv2.absdiff(now, before))[0] < min(3.5, 0.14 * cv2.meanStdDev(before)[1].item())
+    """Whether the difference is no more than noise, also for a face so dim that all its features are faint."""
+    return cv2.mean(cv2.absdiff(now, before))[0] < min(
+        _NOISE_LEVELS, _NOISE_SHARE_OF_CONTRAST * cv2.meanStdDev(before)[1].item()
+    )
 
 
 def has_changed(now: np.ndarray, before: np.ndarray) -> bool:
-    return _correlation(now, before) < 0.7
+    """Whether the face looks clearly other than it did, as after turning."""
+    return _correlation(now, before) < _UNCHANGED
 
 
 def may_be_another(now: np.ndarray, before: np.ndarray) -> bool:
-    """The eyes alone can vouch for a face whose mouth a hand or a cup has just covered."""
-    return _correlation(now, before) < 0.85 and _correlation(now[_EYES], before[_EYES]) < 0.88
+    """Whether this could be someone else. The eyes alone can vouch for a face whose mouth has just been covered."""
+    return _correlation(now, before) < _SAME_FACE and _correlation(now[_EYES], before[_EYES]) < _SAME_EYES
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:
-    """Of detail only: all faces share their broad shading."""
+    """The correlation of their detail only, since all faces share their broad shading."""
     first, second = (cv2.subtract(x, cv2.blur(x, (5, 5)), dtype=cv2.CV_32F) for x in (a, b))
     return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))

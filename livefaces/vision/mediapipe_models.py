@@ -22,7 +22,8 @@ from mediapipe.framework.calculator_pb2 import CalculatorGraphConfig
 from mediapipe.python import CalculatorGraph, ImageFormat, packet_creator, packet_getter, resource_util
 
 from livefaces.parallel import Pool
-from livefaces.vision.face import MESH_POINTS, Face, Region
+from livefaces.quiet import mediapipe_messages_logged
+from livefaces.vision.face import FRAMING, MESH_POINTS, Face, Region
 from livefaces.vision.warp import warp
 
 INPUT_SIZE = 192
@@ -81,7 +82,9 @@ class _Graph:
         self._graph = CalculatorGraph(graph_config=config)
         for name in self._outputs:
             self._graph.observe_output_stream(name, packets.__setitem__)
-        self._graph.start_run()
+        with mediapipe_messages_logged():
+            self._graph.start_run()
+            self._graph.wait_until_idle()
 
     def run(self, square_bgr: np.ndarray) -> list[Any]:
         """One packet for each output stream, or None where it gave nothing."""
@@ -94,12 +97,15 @@ class _Graph:
 
 
 _detectors = Pool(lambda: _Graph(_DETECTOR))
-_meshes = Pool(lambda: _Graph(_landmark_graph("face_landmark.tflite", (0, 1))))
-_irises = Pool(lambda: _Graph(_landmark_graph("face_landmark_with_attention.tflite", (4, 5))))
+_MESH_AND_PRESENCE_TENSORS, _IRIS_TENSORS = (0, 1), (4, 5)
+_meshes = Pool(lambda: _Graph(_landmark_graph("face_landmark.tflite", _MESH_AND_PRESENCE_TENSORS)))
+_irises = Pool(lambda: _Graph(_landmark_graph("face_landmark_with_attention.tflite", _IRIS_TENSORS)))
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
+    """A likely face: its box, the square to look for its landmarks in, and the detector's confidence."""
+
     xyxy: np.ndarray
     region: Region
     score: float
@@ -120,7 +126,7 @@ def detect(image_bgr: np.ndarray, view: Region) -> list[Detection]:
         corner = origin + np.array([box.xmin, box.ymin]) * view.side
         extent = np.array([box.width, box.height]) * view.side
         x, y = corner + extent / 2
-        region = Region((x, y), 1.5 * extent.max(), float(np.arctan2(right.y - left.y, right.x - left.x)))
+        region = Region((x, y), FRAMING * extent.max(), float(np.arctan2(right.y - left.y, right.x - left.x)))
         detections.append(Detection(np.concatenate([corner, corner + extent]), region, found.score[0]))
     return detections
 
@@ -137,6 +143,7 @@ def find_landmarks(image_bgr: np.ndarray, region: Region, min_presence: float = 
 
 
 def with_irises(face: Face) -> Face:
+    """The face with the centres of its irises, which take a model of their own."""
     if face.irises is not None:
         return face
     matrix = face.region.to_square(INPUT_SIZE)

@@ -11,6 +11,8 @@ from livefaces.vision.face import Face
 
 @dataclass(frozen=True)
 class Quality:
+    """What can be measured of a face's picture without knowing whose it is."""
+
     width: float
     """In source pixels."""
     turn_deg: float
@@ -70,7 +72,7 @@ def measure(face: Face) -> Quality:
 
 
 def flaws(quality: Quality) -> list[Flaw]:
-    """The worst first."""
+    """What falls short of good, the worst first."""
     found = []
     for measure_name, good, unusable, message in _LIMITS:
         value = getattr(quality, measure_name)
@@ -79,12 +81,13 @@ def flaws(quality: Quality) -> list[Flaw]:
     return sorted(found, key=lambda flaw: -flaw.severity)
 
 
-def impairments(quality: Quality) -> list[float]:
+def impairments(quality: Quality) -> dict[str, float]:
     """Lack of detail, cut-off, darkness and turn, each from 0 for a clear face to about 1 for a barely usable one.
 
     Two strangers who share one of these look more alike to a network than they are.
     """
     coarse = max((0.125 - quality.sharpness) / 0.07, (56 - quality.width) / 45)
     cut_off = (0.95 - quality.inside) / 0.3
-    found = coarse, cut_off, (45 - quality.brightness) / 80, (quality.turn_deg - 30) / 40
-    return [min(max(value, 0.0), 1.5) for value in found]
+    dark, turned = (45 - quality.brightness) / 80, (quality.turn_deg - 30) / 40
+    found = {"coarse": coarse, "cut_off": cut_off, "dark": dark, "turned": turned}
+    return {name: min(max(value, 0.0), 1.5) for name, value in found.items()}

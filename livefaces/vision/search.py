@@ -10,7 +10,10 @@ from livefaces.vision.face import Face, Region
 from livefaces.vision.finder import FINEST_VIEW, tile_levels, whole_view, wide_view
 
 _CELLS = 48
-_CHANGED_GREY_LEVELS = 10
+_CHANGED_GREY_LEVELS, _CHANGED_CELLS = 10, 3
+_EMPTY_AFTER_CHANGE_S, _OCCUPIED_AFTER_CHANGE_S = 0.095, 0.13
+_HEAD, _SHOULDERS = np.array([[-1.0, -1.2], [1.0, 1.0]]), np.array([[-1.8, 0.7], [1.8, 3.5]])
+"""Corners of what moves with a face, in face widths from its centre."""
 
 
 @dataclass(eq=False)
@@ -27,24 +30,24 @@ class Search:
     """Searches the whole picture promptly when it changes away from known faces; other views take turns."""
 
     def __init__(self, image_bgr: np.ndarray) -> None:
-        self._whole = _View(whole_view(image_bgr), 0.095, 0.5)
-        self._wide = _View(wide_view(image_bgr), 0.19, 2.0)
+        self._whole = _View(whole_view(image_bgr), _EMPTY_AFTER_CHANGE_S, anyway_s=0.5)
+        self._wide = _View(wide_view(image_bgr), after_change_s=0.19, anyway_s=2.0)
         self._tiles: list[_View] = []
         side = self._whole.region.side
         for level, regions in enumerate(tile_levels(image_bgr), start=1):
             if side <= FINEST_VIEW:
                 break
-            self._tiles += [_View(region, 0.4 * level, 2.0 * level) for region in regions]
+            self._tiles += [_View(region, after_change_s=0.4 * level, anyway_s=2.0 * level) for region in regions]
             side = regions[0].side
         self._cells_per_pixel = _CELLS / np.array(image_bgr.shape[1::-1])
 
     def hurry(self) -> None:
-        """A face was lost: look for it at once."""
+        """Makes the next frame search at once, as after a face was lost."""
         self._whole.searched_s = self._wide.searched_s = -np.inf
 
     def views(self, image_bgr: np.ndarray, time_s: float, faces: Sequence[Face]) -> list[Region]:
-        """At most two views, so that no frame is slow."""
-        self._whole.after_change_s = 0.13 if faces else 0.095
+        """The views to search in this frame: at most two, so that no frame is slow."""
+        self._whole.after_change_s = _OCCUPIED_AFTER_CHANGE_S if faces else _EMPTY_AFTER_CHANGE_S
         others = self._tiles if faces else [self._wide, *self._tiles]  # a face that fills the picture is alone
         ready = [view for view in (self._whole, *others) if time_s - view.searched_s >= view.after_change_s]
         if not ready:
@@ -62,10 +65,10 @@ class Search:
         changed = view.scene is None or cv2.absdiff(scene, view.scene) > _CHANGED_GREY_LEVELS
         changed = np.broadcast_to(changed, scene.shape).copy()
         for face in faces:  # heads and shoulders move all the time
-            changed[self._cells(face.centre_xy, face.width * np.array([[-1.0, -1.2], [1.0, 1.0]]))] = False
-            changed[self._cells(face.centre_xy, face.width * np.array([[-1.8, 0.7], [1.8, 3.5]]))] = False
+            changed[self._cells(face.centre_xy, face.width * _HEAD)] = False
+            changed[self._cells(face.centre_xy, face.width * _SHOULDERS)] = False
         reach = view.region.side / 2 * np.array([[-1], [1]])
-        return int(changed[self._cells(np.array(view.region.centre_xy), reach)].sum()) >= 3
+        return int(changed[self._cells(np.array(view.region.centre_xy), reach)].sum()) >= _CHANGED_CELLS
 
     def _cells(self, centre_xy: np.ndarray, corners: np.ndarray) -> tuple[slice, slice]:
         (left, top), (right, bottom) = ((centre_xy + corners) * self._cells_per_pixel).clip(0).astype(int)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from livefaces.vision.face import Face, Region, overlap
-from livefaces.vision.finder import confirm, is_new
+from livefaces.vision.finder import LENIENT_PRESENCE, confirm, is_new
 from livefaces.vision.likeness import is_still, may_be_another, slid, thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.search import Search
@@ -21,6 +21,11 @@ _FIRM_PRESENCE = 4.0
 _HURRY_S = 0.25
 _MOMENTUM = 0.7
 _SMALLEST = 12
+_TOUCHING_OVERLAP, _NEARBY_OVERLAP = 0.05, 0.2
+_LEAP_WIDTHS = 0.1
+_FASTEST_WIDTHS_A_SECOND = 3
+_CLOSE_UP_ZOOM = 3
+_SMALLEST_SIZE_RATIO, _LARGEST_SIZE_RATIO = 0.6, 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +91,12 @@ class Tracker:
         return [sighting.face for sighting in self._sightings]
 
     def _is_crowded(self, one: Sighting) -> bool:
-        return any(face is not one.face and overlap(face.xyxy, one.face.xyxy) > 0.05 for face in self._faces())
+        return any(
+            face is not one.face and overlap(face.xyxy, one.face.xyxy) > _TOUCHING_OVERLAP for face in self._faces()
+        )
 
     def _admit(self, face: Face | None, time_s: float) -> None:
+        """Starts to follow a face, under the number of one that was just lost nearby, or a new one."""
         if face is None or not is_new(face.xyxy, self._faces()):
             return
 
@@ -96,7 +104,7 @@ class Tracker:
             return float(np.linalg.norm(lost.face.centre_xy - face.centre_xy)) / min(face.width, lost.face.width)
 
         nearest = min(self._lost, key=distance, default=None)
-        if nearest is not None and distance(nearest) < 1 + 3 * (time_s - nearest.time_s):
+        if nearest is not None and distance(nearest) < 1 + _FASTEST_WIDTHS_A_SECOND * (time_s - nearest.time_s):
             self._lost.remove(nearest)
             track = nearest.track
         else:
@@ -106,15 +114,18 @@ class Tracker:
 
 
 def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting | None:
+    """The same face in the next picture, or None if it is lost."""
     if time_s - before.located_s < STILL_FOR_AT_MOST_S and (unchanged := _unchanged(before, image_bgr)):
         same, small = unchanged
         dx, dy = _MOMENTUM * (same.centre_xy - before.face.centre_xy)
-        return Sighting(before.track, same, before.thumbnail, small, time_s, before.located_s, False, step_xy=(dx, dy))
+        return Sighting(
+            before.track, same, before.thumbnail, small, time_s, before.located_s, abrupt=False, step_xy=(dx, dy)
+        )
     x, y = before.face.centre_xy + before.step_xy
     face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
     if face is None:
         face = _look_around(image_bgr, before.face)
-    elif np.abs(face.xyxy - before.face.xyxy - np.tile(before.step_xy, 2)).max() > 0.1 * face.width:
+    elif np.abs(face.xyxy - before.face.xyxy - np.tile(before.step_xy, 2)).max() > _LEAP_WIDTHS * face.width:
         face = find_landmarks(image_bgr, face.region)  # after a leap, the first answer is only roughly right
     if face is None or min(face.box[2:]) < _SMALLEST:
         return None
@@ -134,8 +145,13 @@ def _unchanged(before: Sighting, image_bgr: np.ndarray) -> tuple[Face, np.ndarra
 
 
 def _look_around(image_bgr: np.ndarray, last: Face) -> Face | None:
-    """A doubtful landmark model is often sliding off the face. The detector, close up, puts it back."""
-    nearby = detect(image_bgr, Region(last.region.centre_xy, 3 * last.region.side))
-    same = [d for d in nearby if overlap(d.xyxy, last.xyxy) > 0.2 and 0.6 < d.region.side / last.region.side < 1.6]
-    found = confirm(image_bgr, max(same, key=lambda d: overlap(d.xyxy, last.xyxy)), -3) if same else None
+    """Finds a face again with the detector, close up: a doubtful landmark model is often sliding off it."""
+    nearby = detect(image_bgr, Region(last.region.centre_xy, _CLOSE_UP_ZOOM * last.region.side))
+    same = [
+        d
+        for d in nearby
+        if overlap(d.xyxy, last.xyxy) > _NEARBY_OVERLAP
+        and _SMALLEST_SIZE_RATIO < d.region.side / last.region.side < _LARGEST_SIZE_RATIO
+    ]
+    found = confirm(image_bgr, max(same, key=lambda d: overlap(d.xyxy, last.xyxy)), LENIENT_PRESENCE) if same else None
     return found or find_landmarks(image_bgr, last.region)

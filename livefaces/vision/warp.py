@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+_SAMPLING_SUFFICES = 0.7
+"""warpAffine samples and does not average, which loses nothing down to this scale."""
+
 
 def similarity(source_xy: np.ndarray, target_xy: np.ndarray) -> np.ndarray:
     """The (2, 3) turn, scale and shift that maps (n, 2) points onto others with least squared error."""
@@ -21,17 +24,17 @@ def resizing(scale_xy: np.ndarray, origin_xy: np.ndarray) -> np.ndarray:
 def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, replicate: bool) -> np.ndarray:
     """A square of `size` pixels, averaged where it shrinks. Outside the picture it is replicated or black."""
     scale = float(np.hypot(matrix[0, 0], matrix[0, 1]))
-    if scale < 0.7:
+    if scale < _SAMPLING_SUFFICES:
         image, matrix = _shrunk(image, matrix, size, scale)
     border = cv2.BORDER_REPLICATE if replicate else cv2.BORDER_CONSTANT
     return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR, borderMode=border)
 
 
 def _shrunk(image: np.ndarray, matrix: np.ndarray, size: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """warpAffine only samples, so the part that it will read is first halved until sampling is enough."""
+    """The part that the warp will read, halved until sampling it is enough, with the matrix to match."""
     back = cv2.invertAffineTransform(matrix)
     corners = np.array([[0, 0], [size, 0], [0, size], [size, size]]) @ back[:, :2].T + back[:, 2]
-    halvings = int(np.ceil(np.log2(0.7 / scale)))
+    halvings = int(np.ceil(np.log2(_SAMPLING_SUFFICES / scale)))
     step, limit = 2**halvings, np.array(image.shape[1::-1])
     start = np.clip(corners.min(0) - step, 0, np.maximum(limit - step, 0)).astype(int)
     extent = np.clip(corners.max(0) + 2 * step - start, step, limit - start).astype(int) // step * step

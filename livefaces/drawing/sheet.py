@@ -1,0 +1,47 @@
+"""One picture of what was learnt from a person's captures."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from livefaces.drawing.text import INK, PALE, Span, panel, shortened
+from livefaces.features.models import FeatureModel
+from livefaces.vision.face import Face
+
+_TILE, _GAP, _COLUMNS, _HEADING = 96, 6, 10, 34
+
+
+def person_sheet(name: str, captures: Sequence[Face], model: FeatureModel, pixels: FeatureModel) -> np.ndarray:
+    """Draws every capture with its number, and the latest one's virtual samples and eigenfaces.
+
+    Only a subspace of pixels can be drawn as faces.
+    """
+    template = pixels.template(captures[-1])
+    axes = np.vstack([template["vector"], template["basis"]]).reshape(-1, 32, 32)
+    eigenfaces = [(128 + 127 * axis / max(np.abs(axis).max(), 1e-9)).astype(np.uint8) for axis in axes[1:]]
+    mean = (255 * axes[0] / axes[0].max()).astype(np.uint8)
+    sections = {
+        f"Virtual samples, as the {model.name} model sees them": model.sample_crops(captures[-1])[: 2 * _COLUMNS],
+        "Mean and leading eigenfaces of the person's subspace, on the paper's 32x32 pixels": [
+            mean,
+            *eigenfaces[:9],
+        ],
+    }
+    numbered = _section(f"{name}: captures", [face.image_bgr for face in captures], numbered=True)
+    return np.vstack([numbered, *(_section(title, pictures) for title, pictures in sections.items())])
+
+
+def _section(title: str, pictures: Sequence[np.ndarray], numbered: bool = False) -> np.ndarray:
+    step, rows = _TILE + _GAP, math.ceil(len(pictures) / _COLUMNS)
+    sheet = np.full((_HEADING + rows * step + _GAP, _COLUMNS * step + _GAP, 3), INK, np.uint8)
+    panel(((shortened(Span(title, 15, PALE), _COLUMNS * _TILE),),)).paste(sheet, 0, 4)
+    for index, picture in enumerate(pictures):
+        scale = _TILE / max(picture.shape[:2])
+        tile = np.atleast_3d(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+        y, x = _HEADING + index // _COLUMNS * step, _GAP + index % _COLUMNS * step
+        sheet[y : y + tile.shape[0], x : x + tile.shape[1]] = tile
+        if numbered:
+            panel(((Span(str(index + 1), 13, bold=True),),)).paste(sheet, x + 2, y + 2)
+    return sheet

@@ -1,0 +1,1 @@
+"""Adding people to the gallery: choosing a capture, admitting it, and importing."""

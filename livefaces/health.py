@@ -1,0 +1,78 @@
+"""Checking that the cameras, the models and the stored data work."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from livefaces.attributes.library import available_attributes
+from livefaces.demo import ENROLLED_PHOTO, subject
+from livefaces.errors import LivefacesError
+from livefaces.features.download import SFACE
+from livefaces.features.table import load_model, model_name
+from livefaces.identity.calibration import load_calibration
+from livefaces.sources import camera
+from livefaces.storage.gallery import Gallery
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of a check. A note is something that livefaces can work without."""
+
+    verdict: Literal["ok", "note", "PROBLEM"]
+    text: str
+
+
+def with_errors_as_problems(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A check's findings, ending with the error that stopped it, if one did."""
+    try:
+        yield from findings
+    except (LivefacesError, OSError) as error:
+        yield Finding("PROBLEM", str(error))
+
+
+def check_cameras() -> Iterator[Finding]:
+    """Opens each camera, and lists its modes."""
+    cameras = camera.list_cameras()
+    if not cameras:
+        yield Finding("note", f"No camera was found. {camera.ACCESS_REMEDY} Files and streams still work.")
+    for one in cameras:
+        try:
+            modes = camera.camera_modes(one)
+        except LivefacesError:
+            modes = []
+        found = "; ".join(modes) or f"gives no picture. {camera.ACCESS_REMEDY}"
+        yield Finding("ok" if modes else "note", f"{one.number}: {one.name} ({one.path}): {found}")
+
+
+def check_models(home: Path) -> Iterator[Finding]:
+    """Runs each feature model that is there on a face."""
+    yield Finding("ok", f"In use: {model_name(None, home)}.")
+    names, face = ["builtin", "pixels"], subject(ENROLLED_PHOTO)
+    if SFACE.path(home).exists():
+        names.append("sface")
+        yield Finding("ok", f"SFace is at {SFACE.path(home)}.")
+    else:
+        remedy = "`livefaces enroll` downloads it, or set LIVEFACES_MODEL_DIR."
+        yield Finding("note", f"SFace is not at {SFACE.path(home)}. {remedy}")
+    for name in names:
+        load_model(name, home).probe(face)
+        tightened_by = load_calibration(home, name).tightened_by
+        raised = f", with its threshold raised by {tightened_by:.3f}" if tightened_by else ""
+        yield Finding("ok", f"{name} runs{raised}.")
+    yield Finding("ok", f"Attributes: {', '.join(available_attributes(home))}.")
+
+
+def check_gallery(home: Path) -> Iterator[Finding]:
+    """Reads the whole gallery, and checks that it is private."""
+    gallery = Gallery(home)
+    if not gallery.path.exists():
+        yield Finding("note", f"None yet; it will be {gallery.path}. Start with `livefaces enroll NAME`.")
+        return
+    gallery.check_health()
+    people = gallery.people()
+    captures = sum(person.captures for person in people)
+    yield Finding("ok", f"{gallery.path} is whole: {len(people)} enrolled, {captures} captures.")
+    if os.name == "posix" and gallery.path.stat().st_mode & 0o077:
+        yield Finding("PROBLEM", f"Other users can read it. Run: chmod 600 {gallery.path}")

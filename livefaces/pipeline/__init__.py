@@ -1,0 +1,1 @@
+"""From frames to results. Nothing here reads a clock, a file or a device."""

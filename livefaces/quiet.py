@@ -1,0 +1,49 @@
+"""Keeping native libraries from printing."""
+
+import logging
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import cv2
+
+_STANDARD_ERROR = 2
+_FFMPEG_QUIET = "-8"
+_MEDIAPIPES_LINE = re.compile(rb"[IW]\d{4} |INFO: Created TensorFlow Lite|WARNING: All log messages before absl")
+_redirecting = threading.Lock()
+
+logger = logging.getLogger(__name__)
+
+
+@cache
+def quieten_opencv() -> None:
+    """Turns off OpenCV's and FFmpeg's own messages. They may quote a stream's password."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", _FFMPEG_QUIET)
+    if "OPENCV_LOG_LEVEL" not in os.environ:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+@contextmanager
+def mediapipe_messages_logged() -> Iterator[None]:
+    """Logs the lines that MediaPipe writes to standard error as a model loads. It has no switch for them.
+
+    Whatever other threads write there in these few milliseconds is passed on afterwards.
+    """
+    with _redirecting, tempfile.TemporaryFile() as caught:
+        real = os.dup(_STANDARD_ERROR)
+        os.dup2(caught.fileno(), _STANDARD_ERROR)
+        try:
+            yield
+        finally:
+            os.dup2(real, _STANDARD_ERROR)
+            os.close(real)
+            caught.seek(0)
+            for line in caught:
+                if _MEDIAPIPES_LINE.match(line):
+                    logger.debug("%s", line.decode(errors="replace").rstrip())
+                else:
+                    os.write(_STANDARD_ERROR, line)

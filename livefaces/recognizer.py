@@ -1,0 +1,149 @@
+"""The recogniser that a program holds: one model and one gallery, for any number of threads and cameras."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from livefaces.attributes.library import choose_attributes
+from livefaces.enrolment.admitting import Enrolled, enrol_faces
+from livefaces.enrolment.choosing import choose_face, usable_flaws
+from livefaces.enrolment.guided import face_in
+from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.identity.roster import Roster
+from livefaces.identity.watch import RosterWatch
+from livefaces.parallel import in_parallel
+from livefaces.pipeline.pipeline import Pipeline
+from livefaces.results import FrameResult
+from livefaces.session.run import Run
+from livefaces.session.session import Session
+from livefaces.settings import Progress, Settings, no_progress
+from livefaces.sources.addresses import is_url
+from livefaces.sources.opening import Source, Where, open_source
+from livefaces.sources.pictures import Pictures, list_pictures, read_picture
+from livefaces.vision.captures import as_capture, as_face
+from livefaces.vision.face import Face
+from livefaces.vision.finder import find_faces
+
+
+@dataclass(frozen=True)
+class Verification:
+    """Whether two sets of photos show one person."""
+
+    same: bool
+    score: float
+    threshold: float
+    model: str
+
+
+class Recognizer:
+    """Loads the model and the gallery once, and follows changes to the gallery and its calibration.
+
+    Every method may be called from any thread. It never downloads, and needs no closing.
+    """
+
+    def __init__(self, settings: Settings | None = None, *, progress: Progress = no_progress) -> None:
+        self.settings = settings or Settings()
+        self.roster = Roster(self.settings, progress)
+        self.gallery = self.roster.gallery
+        self._attributes = choose_attributes(self.settings.attributes, self.settings.home, self.roster.model.on_pixels)
+        self.watch = RosterWatch(self.roster)
+
+    @property
+    def model(self) -> str:
+        """The name of the feature model in use."""
+        return self.roster.model.name
+
+    def enroll(
+        self, name: str, source: Pictures, *, face: int | None = None, replace: bool = False, force: bool = False
+    ) -> Enrolled:
+        """Adds a capture of a person from each photo or video: all of them, or none."""
+        enrolled = enroll_pictures(self.roster, name, source, face, replace, force)
+        self.watch.fresh()
+        return enrolled
+
+    def identify(self, photos: Pictures) -> Iterator[FrameResult]:
+        """A result for each photo, in order. A folder stands for the photos in it."""
+        pipeline, pictures = self.snapshot_pipeline(), list_pictures(photos)
+        return in_parallel(pipeline.identify, pictures) if len(pictures) > 1 else map(pipeline.identify, pictures)
+
+    def verify(self, bare: Pictures, other: Pictures) -> Verification:
+        """Whether every photo in `other` would be named if only `bare` were enrolled. The gallery is not used."""
+        return verify_pictures(self.roster, bare, other)
+
+    def run(
+        self,
+        source: Where = None,
+        *,
+        camera: int | str | None = None,
+        record: Path | str | None = None,
+        name: str = "",
+        wait: bool = False,
+    ) -> Run:
+        """A result for each frame of a video file, a stream or, by default, the first camera.
+
+        Args:
+            record: A folder to keep the run in, for `check_replay`.
+            name: What to call the camera.
+            wait: Whether to wait for a camera or stream that is down at the start, rather than raise.
+        """
+
+        def start() -> Session:
+            session = self.session(open_source(source, camera, name=name, wait=wait))
+            try:
+                if record is not None:
+                    session.start_recording(Path(record))
+            except BaseException:
+                session.close()
+                raise
+            return session
+
+        return Run(start)
+
+    def pipeline(self) -> Pipeline:
+        """A pipeline for the frames of one video that you supply. It follows the gallery."""
+        return Pipeline(self.roster.model, self.watch.recent, self._attributes)
+
+    def snapshot_pipeline(self) -> Pipeline:
+        """A pipeline that keeps the gallery as it is now."""
+        matcher = self.watch.fresh()
+        return Pipeline(self.roster.model, lambda: matcher, self._attributes)
+
+    def session(self, source: Source) -> Session:
+        """An open source on a pipeline of its own."""
+        return Session(source, self.pipeline(), self.settings)
+
+
+def enroll_pictures(
+    roster: Roster, name: str, source: Pictures, face: int | None, replace: bool, force: bool
+) -> Enrolled:
+    """Enrols a person from photos, videos or a stream."""
+    sources = [source] if isinstance(source, str) and is_url(source) else list_pictures(source)
+    if not sources:
+        raise UnusableInput("There is no picture to enrol.")
+    return enrol_faces(roster, name, [face_in(one, face) for one in sources], replace, force)
+
+
+def verify_pictures(roster: Roster, bare: Pictures, other: Pictures) -> Verification:
+    """Compares photos with a gallery of one person, and reports the least alike."""
+    enrolled = [as_face(as_capture("bare", face)) for face in _only_faces(bare, "first", must_be_usable=True)]
+    matcher = roster.matcher_of(["bare"] * len(enrolled), np.array([roster.model.template(one) for one in enrolled]))
+    checks = (matcher.check(roster.model.probe(face)) for face in _only_faces(other, "second", must_be_usable=False))
+    check = min(checks, key=lambda check: check.margin)
+    return Verification(check.name is not None, check.score, round(check.threshold, 3), roster.model.name)
+
+
+def _only_faces(pictures: Pictures, which: str, must_be_usable: bool) -> list[Face]:
+    faces = []
+    for image_bgr in map(read_picture, list_pictures(pictures)):
+        try:
+            faces.append(choose_face(find_faces(image_bgr)))
+            if must_be_usable:
+                usable_flaws(faces[-1])
+        except LivefacesError as error:
+            advice = " Crop it to one." if error.remedy == "face" else ""
+            raise UnusableInput(f"In the {which} photo: {error}{advice}") from None
+    if not faces:
+        raise UnusableInput(f"There is no {which} photo.")
+    return faces

@@ -1,0 +1,112 @@
+"""The real window under Xvfb."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import finish, names_in, needs_program, results_in, wait_for
+from faces import COLLINS, scene, write_clip
+from PIL import ImageGrab
+
+import livefaces
+from livefaces import Gallery
+from livefaces.drawing.overlay import GREEN, RED
+
+
+@pytest.mark.parametrize("display", [None, ":987"])
+def test_without_a_display_nothing_aborts(cli, clip, monkeypatch, display):
+    if display:
+        monkeypatch.setenv("DISPLAY", display)
+    assert cli("run", "--source", clip).refused("--no-window")
+    assert len(cli("run", "--source", clip, "--jsonl", "-").lines) == 30
+
+
+def test_the_demo_saves_its_video_and_leaves_no_gallery(cli, home):
+    outcome = cli("demo", "--jsonl", "-")
+    assert "generated" in outcome.err and "livefaces-demo.mp4" in outcome.err
+    assert Path("livefaces-demo.mp4").stat().st_size > 100_000 and not home.exists()
+    assert all(sorted(names_in(line), key=bool) == [None, "Eileen Collins"] for line in outcome.lines[8:])
+
+
+class Screen:
+    def __init__(self, start):
+        reading_end, writing_end = os.pipe()
+        start(
+            "-displayfd",
+            writing_end,
+            "-screen",
+            "0",
+            "800x600x24",
+            "-nolisten",
+            "tcp",
+            program=["Xvfb"],
+            pass_fds=[writing_end],
+        )
+        os.close(writing_end)
+        with os.fdopen(reading_end) as number:
+            self.display = f":{number.readline().strip()}"
+
+    def xdotool(self, *arguments):
+        return subprocess.run(["xdotool", *arguments], capture_output=True, text=True).stdout.split()
+
+    def press(self, *keys):
+        window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "^livefaces$"))[0]
+        self.xdotool("mousemove", "300", "300", "windowfocus", window, "key", "--delay", "250", *keys)
+
+    def grab(self):
+        return np.asarray(ImageGrab.grab(xdisplay=self.display))[..., ::-1].astype(int)
+
+    def count(self, colour_bgr):
+        return int((np.abs(self.grab() - colour_bgr).max(axis=2) < 14).sum())
+
+
+@pytest.fixture
+def screen(start, monkeypatch):
+    screen = Screen(start)
+    monkeypatch.setenv("DISPLAY", screen.display)
+    return screen
+
+
+@needs_program("Xvfb", "xdotool")
+def test_every_key_in_the_real_window(screen, start, tmp_path):
+    clip = write_clip(tmp_path / "one.avi", [scene((COLLINS, 320, 200, 120))] * 900, fps=10)
+    run = start("run", "--source", clip, "--jsonl", "out.jsonl")
+    wait_for(lambda: len(results_in("out.jsonl")) > 2)
+    assert screen.count(GREEN) < 50 and screen.count(RED) < 300
+
+    screen.press("e", "A", "d", "x", "BackSpace", "a", "Return")
+    wait_for(lambda: screen.count(GREEN) > 1000, "the name")
+    assert [person.name for person in Gallery().people()] == ["Ada"]
+
+    screen.press("r")
+    wait_for(lambda: screen.count(RED) > 600, "the recording badge")
+    wait_for(
+        lambda: any(
+            names_in(line) == ["Ada"] for path in Path().glob("recording-*/*.jsonl") for line in results_in(path)
+        )
+    )
+    screen.press("r")
+    wait_for(lambda: screen.count(RED) < 300)
+    assert livefaces.check_replay(next(Path().glob("recording-*"))) > 1
+
+    screen.press("space")
+    for key in "lch":
+        before = screen.grab()
+        screen.press(key)
+        wait_for(lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300, key)
+    paused_at = len(results_in("out.jsonl"))
+    screen.press("n", "Right")
+    wait_for(lambda: len(results_in("out.jsonl")) == paused_at + 2)
+    screen.press("q")
+    assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
+
+
+@needs_program("Xvfb", "xdotool", "openbox", "wmctrl")
+def test_closing_the_window_ends_a_run_cleanly(screen, start, long_clip):
+    start(program=["openbox"])
+    run = start("run", "--source", long_clip, "--record", "rec")
+    wait_for(lambda: len(results_in("rec/results.jsonl")) > 5)
+    wait_for(lambda: subprocess.run(["wmctrl", "-F", "-c", "livefaces"]).returncode == 0)
+    assert finish(run).status == 0 and 5 < livefaces.check_replay("rec") < 1800
