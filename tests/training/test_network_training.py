@@ -7,20 +7,21 @@ import pytest
 from skimage.data import astronaut
 from typer.testing import CliRunner
 
-from livefaces.features.networks import Network, shipped_file
+from livefaces.features.networks import OwnNetwork, shipped_file
 from training.packs import Pack, PackError, label_slice, read_pack, write_pack
 
 torch = pytest.importorskip("torch")
 
 from safetensors.torch import save_file  # noqa: E402
 
+from training.networks import identity  # noqa: E402
 from training.networks.__main__ import app  # noqa: E402
 from training.networks.attributes import train_attributes_student, train_attributes_teacher  # noqa: E402
-from training.networks.augment import Augmenter  # noqa: E402
 from training.networks.crops import embed, pack_tensor  # noqa: E402
-from training.networks.identity_teacher import train_identity_teacher  # noqa: E402
-from training.networks.people import load_people  # noqa: E402
-from training.networks.settings import FineTuning, IdentityTeacherSettings, Run  # noqa: E402
+from training.networks.face_teacher import FaceTeacher  # noqa: E402
+from training.networks.hardship import Hardship  # noqa: E402
+from training.networks.lessons import load_photos  # noqa: E402
+from training.networks.settings import FineTuning, Run  # noqa: E402
 from training.networks.student import ATTRIBUTES_SHAPE, IDENTITY_SHAPE, load_student  # noqa: E402
 from training.networks.verification import load_tests, score_tests  # noqa: E402
 
@@ -77,19 +78,30 @@ def packs(tmp_path_factory):
     return folder
 
 
-def test_identity_trains_exports_and_loads_in_the_product(tmp_path, packs, backbone):
-    teacher, student, exported = tmp_path / "teacher.pt", tmp_path / "new" / "student.pt", tmp_path / "a.onnx"
-    common = ["--packs", packs, "--backbone", backbone, "--steps", 3]
-    command("teacher", "identity", teacher, *common, "--batch-size", 40)
-    command("student", "identity", student, *common, "--batch-size", 4, "--bank", 16, "--teacher", teacher)
-    command("export", "identity", student, exported)
+@pytest.fixture(scope="module")
+def face_teacher(tmp_path_factory):
+    """A linear stand-in for a face network, as TorchScript."""
+    torch.manual_seed(0)
+    layers = torch.nn.AvgPool2d(14), torch.nn.Flatten(), torch.nn.Linear(3 * 8 * 8, 128, bias=False)
+    path = tmp_path_factory.mktemp("teacher") / "teacher.pt"
+    torch.jit.trace(torch.nn.Sequential(*layers).eval(), torch.zeros(2, 3, 112, 112)).save(path)
+    return path
 
-    pack = read_pack(packs, "glasses")
-    expected = embed(load_student(student, IDENTITY_SHAPE), pack_tensor(pack, "cpu")).numpy()
-    actual = Network(exported).embed(pack.crops_bgr[:, 8:72, 8:72])
-    assert actual.shape == (32, 128)
-    np.testing.assert_allclose(actual, expected, atol=0.05 * expected.std(0).mean())
-    assert exported.stat().st_size < 5.5e6  # 2.6 million weights of two bytes
+
+def test_identity_learns_resumes_exports_and_loads_in_the_product(tmp_path, packs, face_teacher, monkeypatch):
+    monkeypatch.setattr(identity, "_WARM_UP_STEPS", 2)
+    losses = identity.distil_identity(identity.Distillation(packs, face_teacher, steps=16, batch_size=16), tmp_path)
+    assert np.mean(losses[-4:]) < 0.9 * np.mean(losses[:3])
+    assert (
+        len(identity.distil_identity(identity.Distillation(packs, face_teacher, steps=18, batch_size=4), tmp_path)) == 2
+    )
+    command("export", "identity", tmp_path / "identity.pt", exported := tmp_path / "new/a.onnx", "--packs", packs)
+
+    pack = read_pack(packs, "people")
+    expected = embed(load_student(tmp_path / "identity.pt", IDENTITY_SHAPE), pack_tensor(pack, "cpu")).numpy()
+    actual = OwnNetwork(exported).embed(pack.crops_bgr[:, 8:72, 8:72])
+    assert actual.shape == (48, 256) and np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.97
+    assert exported.stat().st_size < 3.2e6  # 2.9 million weights of one byte
     assert b"student.py" not in exported.read_bytes()
 
 
@@ -103,47 +115,26 @@ def test_both_attribute_stages_learn(tmp_path, packs, backbone):
     assert load_student(student, ATTRIBUTES_SHAPE)(torch.zeros(1, 3, 64, 64)).shape == (1, 64)
 
 
-def test_the_seed_decides_a_run(tmp_path, packs, backbone):
-    def losses(seed):
-        run = Run(packs, backbone, steps=2, batch_size=40, seed=seed)
-        return train_identity_teacher(run, FineTuning(), IdentityTeacherSettings(), tmp_path / "teacher.pt")
-
-    assert losses(1) == losses(1) != losses(2)
-
-
-def test_held_out_people_and_benchmarks_are_scored_and_not_trained_on(tmp_path, packs, backbone):
+def test_held_out_people_and_anyone_in_a_benchmark_are_scored_and_not_trained_on(tmp_path, packs, face_teacher):
     people = read_pack(packs, "people")
     write_pack(tmp_path, "people", people)
     write_pack(tmp_path, "ymu", Pack(people.crops_bgr[:6], names(6), 100 + people.person[:6]))
-    write_pack(tmp_path, "overlap", Pack(patterns(2, 2), names(2), np.array([-1, -1])))
-    run = Run(tmp_path, backbone, steps=1, batch_size=40)
+    trained = load_photos(tmp_path, FaceTeacher(face_teacher, (-1, 1), "cpu"), tmp_path, "cpu").crops
+    is_trained = [
+        any(torch.equal(crop, other) for other in trained) for crop in pack_tensor(read_pack(tmp_path, "people"), "cpu")
+    ]
 
-    assert load_people(run, balance=0.5).count.tolist() == [2] * 20
-    tests = load_tests(run)
+    assert not any(is_trained[:6] + is_trained[40:]) and sum(is_trained) > 20
+    tests = load_tests(tmp_path, "cpu")
     assert [len(test.crops) for test in tests] == [8, 6]
     assert list(score_tests(tests, lambda crops: crops.flatten(1) - 128.0).values()) == [1, 1]
-
-
-def test_balance_draws_a_rare_group_more_often(tmp_path, backbone):
-    files = [f"30_0_{int(i >= 8)}_{i}.jpg" for i in range(10)]
-    write_pack(tmp_path, "utk", Pack(patterns(10, 0), files))
-    run = Run(tmp_path, backbone, steps=1, batch_size=40)
-
-    assert load_people(run, balance=0).shares()[8:].sum() == pytest.approx(0.2)
-    assert load_people(run, balance=1).shares()[8:].sum() == pytest.approx(0.5)
-
-
-def test_too_few_people_is_explained(tmp_path, packs, backbone):
-    write_pack(tmp_path, "people", read_pack(packs, "people"))
-    with pytest.raises(PackError, match="lower --single"):
-        command("teacher", "identity", tmp_path / "teacher.pt", "--packs", tmp_path, "--backbone", backbone)
 
 
 def test_views_differ_are_standardised_and_leave_the_input_alone():
     torch.manual_seed(0)
     faces = pack_tensor(Pack(patterns(1, 0), names(1)), "cpu").repeat(16, 1, 1, 1) / 255
     before = faces.clone()
-    views = Augmenter("cpu").view(faces, cosmetics=1, borrow=1)
+    views = Hardship("cpu").lesson_view(faces)
 
     assert views.shape == (16, 3, 64, 64)
     assert torch.equal(faces, before)
@@ -153,12 +144,11 @@ def test_views_differ_are_standardised_and_leave_the_input_alone():
 
 
 @pytest.mark.skipif(not SHARED_MODELS.is_dir(), reason="needs the shipped networks' checkpoints")
-@pytest.mark.parametrize("task", ["identity", "attributes"])
-def test_exporting_the_shipped_checkpoint_gives_the_shipped_network(tmp_path, task):
-    command("export", task, SHARED_MODELS / f"{task}.pt", tmp_path / "again.onnx")
+def test_exporting_the_attribute_checkpoint_gives_the_shipped_network(tmp_path):
+    command("export", "attributes", SHARED_MODELS / "attributes.pt", tmp_path / "again.onnx")
     crops = patterns(4, 0)[:, 8:72, 8:72]
-    shipped = Network(shipped_file(f"{task}.onnx")).embed(crops)
-    np.testing.assert_allclose(Network(tmp_path / "again.onnx").embed(crops), shipped, atol=0.005)
+    shipped = OwnNetwork(shipped_file("attributes.onnx")).embed(crops)
+    np.testing.assert_allclose(OwnNetwork(tmp_path / "again.onnx").embed(crops), shipped, atol=0.005)
 
 
 def write_portraits(folder, files):

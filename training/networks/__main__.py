@@ -1,4 +1,4 @@
-"""The command line: `python -m training.networks pack|teacher|student|export`."""
+"""The command line: `python -m training.networks pack|identity|teacher|student|export`."""
 
 import logging
 from enum import StrEnum
@@ -11,23 +11,17 @@ from typer import Argument, Option
 from livefaces.errors import LivefacesError
 from training.networks.attributes import train_attributes_student, train_attributes_teacher
 from training.networks.export import export_onnx
-from training.networks.identity_student import train_identity_student
-from training.networks.identity_teacher import train_identity_teacher
+from training.networks.identity import Distillation, distil_identity
+from training.networks.lessons import example_inputs
 from training.networks.packer import pack_folder
-from training.networks.settings import (
-    FineTuning,
-    IdentityStudentSettings,
-    IdentityTeacherSettings,
-    Run,
-    SettingsError,
-)
+from training.networks.settings import FineTuning, Run
 from training.networks.student import ATTRIBUTES_SHAPE, IDENTITY_SHAPE, load_student
 from training.networks.teacher import download_backbone
 from training.packs import LABEL_COLUMNS, PackError
 
 app = typer.Typer(help="Train the face networks.", no_args_is_help=True, add_completion=False)
 teacher_app = typer.Typer(help="Fine-tune DINOv2-small.", no_args_is_help=True)
-student_app = typer.Typer(help="Distil teachers into a small ResNet.", no_args_is_help=True)
+student_app = typer.Typer(help="Distil that teacher into a small ResNet.", no_args_is_help=True)
 app.add_typer(teacher_app, name="teacher")
 app.add_typer(student_app, name="student")
 
@@ -54,16 +48,11 @@ Backbone = Annotated[
     ),
 ]
 Steps = Annotated[int, Option(min=1, help="Optimiser steps.")]
-BatchSize = Annotated[int, Option(min=2, help="Images in a step. An identity teacher needs a multiple of 40.")]
+BatchSize = Annotated[int, Option(min=2, help="Images in a step.")]
 Seed = Annotated[int, Option(min=0, help="The random seed.")]
 Device = Annotated[str, Option(help="A PyTorch device, such as cpu or cuda.")]
 LearningRate = Annotated[float, Option(min=0, help="The last transformer layer's learning rate.")]
 DropPath = Annotated[float, Option(min=0, max=0.9, help="The last transformer layer's stochastic depth.")]
-Balance = Annotated[
-    float, Option(min=0, max=1, help="0 keeps demographic groups' shares, 1 evens them. Needs the pack utk.")
-]
-Cosmetics = Annotated[float, Option(min=0, max=1, help="The chance of painted makeup.")]
-Borrow = Annotated[float, Option(min=0, max=1, help="The chance of another photo's light or surroundings.")]
 
 
 @app.command()
@@ -81,35 +70,31 @@ def pack(
     pack_folder(photos, packs, name, attribute=attribute, held_out_share=held_out, seed=seed)
 
 
-@teacher_app.command("identity")
-def identity_teacher(
-    output: Output,
+@app.command()
+def identity(
+    folder: Annotated[Path, Argument(help="Holds the run. One that was stopped goes on.", file_okay=False)],
+    teacher: Annotated[
+        Path, Option(help="A 112x112 face network, as TorchScript or ONNX.", exists=True, dir_okay=False)
+    ],
     packs: Packs,
-    backbone: Backbone = None,
-    steps: Steps = 8555,
-    batch_size: BatchSize = 640,
+    input_range: Annotated[
+        tuple[float, float], Option(help="What the teacher takes for black and for white.")
+    ] = Distillation.input_range,
+    start: Annotated[Path | None, Option(help="A student's checkpoint to go on from.", exists=True)] = None,
+    steps: Steps = Distillation.steps,
+    batch_size: BatchSize = Distillation.batch_size,
+    learning_rate: Annotated[float, Option(min=0, help="The peak learning rate.")] = Distillation.learning_rate,
+    centring: Annotated[
+        float, Option(min=0, max=1, help="How much of its look-alikes' mean to subtract from a target.")
+    ] = Distillation.centring,
     seed: Seed = 0,
     device: Device = "cpu",
-    learning_rate: LearningRate = FineTuning.learning_rate,
-    drop_path: DropPath = FineTuning.drop_path,
-    near: Annotated[
-        float, Option(min=0, max=1, help="The share of a batch that is drawn as look-alikes.")
-    ] = IdentityTeacherSettings.near,
-    single: Annotated[int, Option(min=0, help="People with one photo, in every 20.")] = IdentityTeacherSettings.single,
-    spliced: Annotated[
-        int, Option(min=0, help="People invented by splicing two, in every 20.")
-    ] = IdentityTeacherSettings.spliced,
-    classify: Annotated[
-        float, Option(min=0, help="The weight of the CosFace loss.")
-    ] = IdentityTeacherSettings.classify,
-    balance: Balance = IdentityTeacherSettings.balance,
-    cosmetics: Cosmetics = IdentityTeacherSettings.cosmetics,
-    borrow: Borrow = IdentityTeacherSettings.borrow,
 ) -> None:
-    """Fine-tune a teacher to tell people apart."""
-    settings = IdentityTeacherSettings(near, single, spliced, classify, balance, cosmetics, borrow)
-    run = Run(packs, backbone or download_backbone(), steps, batch_size, seed, device)
-    train_identity_teacher(run, FineTuning(learning_rate, drop_path), settings, output)
+    """Distil a face recognition teacher into the identity network, written to FOLDER/identity.pt."""
+    settings = Distillation(
+        packs, teacher, input_range, start, steps, batch_size, learning_rate, centring, seed, device
+    )
+    distil_identity(settings, folder)
 
 
 @teacher_app.command("attributes")
@@ -127,35 +112,6 @@ def attributes_teacher(
     """Fine-tune a teacher on expression, gender, age, glasses and makeup."""
     run = Run(packs, backbone or download_backbone(), steps, batch_size, seed, device)
     train_attributes_teacher(run, FineTuning(learning_rate, drop_path), output)
-
-
-@student_app.command("identity")
-def identity_student(
-    output: Output,
-    teacher: Annotated[list[Path], Option(help="A teacher; repeat for several.", exists=True, dir_okay=False)],
-    packs: Packs,
-    backbone: Backbone = None,
-    steps: Steps = 50_995,
-    batch_size: BatchSize = 1024,
-    seed: Seed = 0,
-    device: Device = "cpu",
-    whiten: Annotated[
-        float, Option(min=0, max=1, help="Whitening of the targets: 0 is none, 1 is full.")
-    ] = IdentityStudentSettings.whiten,
-    centre: Annotated[
-        float, Option(min=0, max=1, help="How much of its look-alikes' mean to subtract from a target.")
-    ] = IdentityStudentSettings.centre,
-    bank: Annotated[
-        int, Option(min=2, help="Faces to distil on. Each takes 19 kB of the device's memory.")
-    ] = IdentityStudentSettings.bank,
-    balance: Balance = IdentityStudentSettings.balance,
-    cosmetics: Cosmetics = IdentityStudentSettings.cosmetics,
-    borrow: Borrow = IdentityStudentSettings.borrow,
-) -> None:
-    """Distil one or more identity teachers."""
-    settings = IdentityStudentSettings(whiten, centre, bank, balance, cosmetics, borrow)
-    run = Run(packs, backbone or download_backbone(), steps, batch_size, seed, device)
-    train_identity_student(run, settings, teacher, output)
 
 
 @student_app.command("attributes")
@@ -179,9 +135,13 @@ def export(
     task: Task,
     student: Annotated[Path, Argument(help="A student's checkpoint.", exists=True, dir_okay=False)],
     output: Output,
+    packs: Annotated[
+        Path | None, typer.Option(help="Make it 8-bit, with ranges measured on these packs.", exists=True)
+    ] = None,
 ) -> None:
     """Write a student as ONNX."""
-    export_onnx(load_student(student, IDENTITY_SHAPE if task is Task.IDENTITY else ATTRIBUTES_SHAPE), output)
+    shape = IDENTITY_SHAPE if task is Task.IDENTITY else ATTRIBUTES_SHAPE
+    export_onnx(load_student(student, shape), output, example_inputs(packs) if packs else None)
 
 
 def main() -> None:
@@ -189,7 +149,7 @@ def main() -> None:
     logging.getLogger("training").setLevel(logging.INFO)
     try:
         app()
-    except (LivefacesError, PackError, SettingsError) as error:
+    except (LivefacesError, PackError) as error:
         raise SystemExit(f"Error: {error}") from error
 
 

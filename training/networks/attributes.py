@@ -98,7 +98,7 @@ def train_attributes_teacher(run: Run, tuning: FineTuning, output: Path) -> list
     head = nn.Linear(ATTRIBUTES_SHAPE.dimensions, LABEL_COUNT).to(run.device)
     teacher = Teacher(run.backbone, ATTRIBUTES_SHAPE.dimensions, tuning.drop_path).to(run.device)
 
-    def batch_loss(_progress: float) -> Tensor:
+    def batch_loss() -> Tensor:
         rows = draw(faces.weight, run.batch_size)
         return faces.loss(head(teacher(augmenter.view(faces.crops[rows] / 255))), rows)
 
@@ -135,7 +135,7 @@ def train_attributes_student(run: Run, teacher_path: Path, output: Path) -> list
     labelled = round(run.batch_size * _LABELLED_SHARE)
     free = run.batch_size - labelled
 
-    def batch_loss(_progress: float) -> Tensor:
+    def batch_loss() -> Tensor:
         rows = draw(faces.weight, labelled)
         others = pool[torch.randint(len(pool), (free,), device=run.device)] / 255
         others = torch.lerp(others, others.roll(1, 0), augmenter.splice_mask(free) * augmenter.coin(free, 0.4))

@@ -12,7 +12,7 @@ from torch.nn import functional
 from training.networks.crops import CROP_SIDE, MARGIN, filter_both_axes, resize_matrix, standardise
 from training.packs import PACK_SIDE
 
-_CENTRE = PACK_SIDE / 2
+CENTRE = PACK_SIDE / 2
 _FACE_SHAPE_SPREAD = 0.022 * 0.7  # in half-widths of the crop
 
 
@@ -24,9 +24,8 @@ class Augmenter:
         pixels = torch.arange(PACK_SIDE, device=device) + 0.5
         self._x, self._y = pixels.view(1, 1, 1, -1), pixels.view(1, 1, -1, 1)
         # (u, v) run from -1 to 1 across the 64x64 output.
-        inner = (pixels[MARGIN:-MARGIN] - _CENTRE) / (CROP_SIDE / 2)
+        inner = (pixels[MARGIN:-MARGIN] - CENTRE) / (CROP_SIDE / 2)
         self._u, self._v = inner.view(1, 1, 1, -1), inner.view(1, 1, -1, 1)
-        self._blur = (-(((pixels[:, None] - pixels) / 4.5) ** 2) / 2).softmax(1)
         self._light_knots = resize_matrix(4, CROP_SIDE, "bicubic", align_corners=True).to(device)
         self._shape_knots = resize_matrix(5, PACK_SIDE, "bicubic", align_corners=True).to(device)
         self._shrink_and_enlarge = torch.stack(
@@ -35,7 +34,6 @@ class Augmenter:
                 for side in range(20, 48)
             ]
         ).to(device)
-        self._red = torch.tensor([1.1, 0.45, 0.55], device=device).view(1, 3, 1, 1)
 
     def uniform(self, n: int, low: float, high: float, channels: int = 1) -> Tensor:
         """(n, channels, 1, 1) values between `low` and `high`."""
@@ -45,15 +43,9 @@ class Augmenter:
         """(n, 1, 1, 1) values: 1 with the given chance, otherwise 0."""
         return (self.uniform(n, 0, 1) < chance).float()
 
-    def view(self, faces: Tensor, *, cosmetics: float = 0.0, borrow: float = 0.0) -> Tensor:
-        """Another photo of the same people: 80x80 to a jittered, relit, degraded and standardised 64x64.
-
-        Args:
-            cosmetics: The chance of painted makeup.
-            borrow: The chance of another photo's light, of its surroundings, and of a small head turn.
-        """
-        faces = self._paint_makeup(self._borrow(faces, borrow), cosmetics)
-        faces = self._degrade(self._relight(self._jitter(faces, turn=borrow)))
+    def view(self, faces: Tensor) -> Tensor:
+        """Another photo of the same people: 80x80 to a jittered, relit, degraded and standardised 64x64."""
+        faces = self._degrade(self._relight(self._jitter(faces)))
         return standardise(faces.clamp(0, 1))
 
     def splice_mask(self, n: int) -> Tensor:
@@ -65,52 +57,19 @@ class Augmenter:
         """Grids for `warp`, each with the given chance of a new face shape. Symmetric, as faces are."""
         amount = self.coin(n, chance) * _FACE_SHAPE_SPREAD
         dx, dy = (self._smooth_noise(n, 2, self._shape_knots) * amount).unbind(1)
-        x, y = self._x[0] / _CENTRE - 1, self._y[0] / _CENTRE - 1
+        x, y = self._x[0] / CENTRE - 1, self._y[0] / CENTRE - 1
         return torch.stack([x + dx - dx.flip(-1), y + dy + dy.flip(-1)], -1)
 
-    def _borrow(self, faces: Tensor, chance: float) -> Tensor:
-        """Take light, hair and background from other photos: two views of one then share only the face."""
-        n = len(faces)
-        light = (filter_both_axes(faces, self._blur) + 0.05).log()
-        light_donor, background_donor = torch.randint(n, (2, n), device=self._device)
-        gain = (light[light_donor] - light) * self.uniform(n, 0.2, 0.9) * self.coin(n, chance)
-        faces = faces * gain.exp()
-        across, down = (self._x - _CENTRE) / self.uniform(n, 24, 31), (self._y - 48) / self.uniform(n, 26, 36)
-        outside_face = torch.sigmoid((across**2 + down**2 - 1) * 8)
-        return torch.lerp(faces, faces[background_donor], outside_face * self.coin(n, chance * 0.7))
-
-    def _paint_makeup(self, faces: Tensor, chance: float) -> Tensor:
-        n, uniform = len(faces), self.uniform
-        worn = self.coin(n, chance)
-        foundation = functional.avg_pool2d(faces, 3, 1, 1, count_include_pad=False) * uniform(n, 1, 1.15)
-        skin = (1 - self._blob_pair(11.7, 33, 7, 4) - self._blob(_CENTRE, 61, 11, 5)).clamp(0, 1)
-        faces = torch.lerp(faces, foundation, worn * uniform(n, 0, 0.8) * skin)
-        eye_shadow = (
-            self._blob_pair(12.2, 32.7, uniform(n, 5, 8), uniform(n, 2.5, 5)),
-            uniform(n, 0.7, 1, 3) * uniform(n, 0.35, 1),
-        )
-        brows = self._blob_pair(12.5, 26, 8, 2.2), uniform(n, 0.5, 1)
-        lipstick = (
-            self._blob(_CENTRE, 61, uniform(n, 8, 10.5), uniform(n, 3, 5)),
-            self._red * uniform(n, 0.7, 1.2, 3),
-        )
-        blusher = self._blob_pair(16, 48, 7, 6), self._red * 0.25 + 0.75
-        for region, tint in (eye_shadow, brows, lipstick, blusher):
-            faces = faces * (1 + worn * uniform(n, 0.2, 1) * region.clamp(0, 1) * (tint - 1))
-        return faces
-
-    def _jitter(self, faces: Tensor, turn: float) -> Tensor:
+    def _jitter(self, faces: Tensor, amount: float = 1.0) -> Tensor:
         """Cut out the 64x64 crop, mirrored at random and aligned as imperfectly as real landmarks are."""
         n, uniform, u, v = len(faces), self.uniform, self._u, self._v
-        angle = uniform(n, -0.09, 0.09)
-        scale = uniform(n, 0.93, 1.07) * CROP_SIDE / PACK_SIDE
+        angle = amount * uniform(n, -0.09, 0.09)
+        scale = (1 + amount * uniform(n, -0.07, 0.07)) * CROP_SIDE / PACK_SIDE
         mirrored_u = u * (1 - 2 * self.coin(n, 0.5))
-        # Moving the nose more than the outline looks like a small turn of the head.
-        nose = self.coin(n, turn) * torch.exp(-((u / 0.5) ** 2) - ((v - 0.25) / 0.7) ** 2)
         x = scale * (angle.cos() * mirrored_u - angle.sin() * v)
-        x = x + uniform(n, -0.04, 0.04) + nose * uniform(n, -0.08, 0.08)
+        x = x + amount * uniform(n, -0.04, 0.04)
         y = scale * (angle.sin() * mirrored_u + angle.cos() * v)
-        y = y + uniform(n, -0.04, 0.04) + nose * uniform(n, -0.05, 0.05)
+        y = y + amount * uniform(n, -0.04, 0.04)
         # A tightly cut photo ends inside the crop, and the product replicates its border.
         slack = 1 - self.coin(n, 0.3)
         x = x.clamp(-uniform(n, 0.45, 0.75) - slack, uniform(n, 0.45, 0.75) + slack)
@@ -132,12 +91,12 @@ class Augmenter:
         dapple = 0.2 * self.coin(n, 0.5) * self._smooth_noise(n, 1, self._light_knots)
         return faces.clamp(1e-3, 1).pow(gamma) * (exposure + side_light + dapple).exp()
 
-    def _degrade(self, faces: Tensor) -> Tensor:
+    def _degrade(self, faces: Tensor, coarse: float = 0.25) -> Tensor:
         """Low resolution, sensor noise, and a rectangle of something in front of the face."""
         n, uniform = len(faces), self.uniform
         resolution = torch.randint(len(self._shrink_and_enlarge), (n, 1), device=self._device)
-        coarse = filter_both_axes(faces, self._shrink_and_enlarge[resolution])
-        faces = torch.lerp(faces, coarse, self.coin(n, 0.25))
+        shrunk = filter_both_axes(faces, self._shrink_and_enlarge[resolution])
+        faces = torch.lerp(faces, shrunk, self.coin(n, coarse))
         faces = faces + torch.randn_like(faces) * uniform(n, 0, 0.03) * self.coin(n, 0.4)
         covered = self.coin(n, 0.15)
         for axis in (self._u, self._v):
@@ -147,14 +106,6 @@ class Augmenter:
     def _smooth_noise(self, n: int, channels: int, knots: Tensor) -> Tensor:
         side = knots.shape[1]
         return filter_both_axes(torch.randn(n, channels, side, side, device=self._device), knots)
-
-    def _blob(self, x: float, y: float, radius_x: float | Tensor, radius_y: float | Tensor) -> Tensor:
-        """An ellipse with a flat top and a soft edge."""
-        return torch.exp(-((((self._x - x) / radius_x) ** 2 + ((self._y - y) / radius_y) ** 2) ** 2))
-
-    def _blob_pair(self, offset: float, y: float, radius_x: float | Tensor, radius_y: float | Tensor) -> Tensor:
-        left = self._blob(_CENTRE - offset, y, radius_x, radius_y)
-        return left + self._blob(_CENTRE + offset, y, radius_x, radius_y)
 
 
 def warp(faces: Tensor, shapes: Tensor) -> Tensor:

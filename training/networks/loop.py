@@ -1,4 +1,4 @@
-"""The optimisation loop that all four stages share."""
+"""The optimisation loop that the attribute network's teacher and student share."""
 
 import logging
 import math
@@ -15,7 +15,6 @@ STUDENT_LEARNING_RATE = 4e-3
 
 _WARM_UP = 0.05
 _MAX_GRADIENT_NORM = 3
-_REFRESH_AT = (0.08, 0.25, 0.5, 0.75)
 _SCORE_AT = (0.5, 0.75, 1.0)
 _LOSS_LINES = 10
 
@@ -30,32 +29,29 @@ def learning_rate_factor(progress: float) -> float:
 def fit(
     network: nn.Module,
     groups: list[dict[str, Any]],
-    batch_loss: Callable[[float], Tensor],
+    batch_loss: Callable[[], Tensor],
     *,
     steps: int,
     weight_decay: float,
     score: Callable[[], dict[str, float]],
-    refresh: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """Train with AdamW, and return each step's loss. The network ends in evaluation mode.
 
     Args:
         groups: The optimiser's parameter groups, each with its peak learning rate.
-        batch_loss: Draws a batch and gives its loss. It is told the share of the run that is done.
+        batch_loss: Draws a batch and gives its loss.
         score: Held-out accuracies in 0..1, by name. They are only logged.
-        refresh: Called a few times, to update what `batch_loss` derives from the network.
     """
     optimiser = torch.optim.AdamW(groups, weight_decay=weight_decay, betas=(0.9, 0.98))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: learning_rate_factor(step / steps))
     parameters = [parameter for group in groups for parameter in group["params"]]
-    refresh_steps = {math.ceil(share * steps) for share in _REFRESH_AT}
     score_steps = {math.ceil(share * steps) for share in _SCORE_AT}
     log_every = math.ceil(steps / _LOSS_LINES)
     losses = []
     for step in range(1, steps + 1):
         network.train()
         optimiser.zero_grad()
-        loss = batch_loss((step - 1) / steps)
+        loss = batch_loss()
         loss.backward()
         nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM)
         optimiser.step()
@@ -65,8 +61,6 @@ def fit(
         network.eval()
         if step % log_every == 0 or step == steps:
             logger.info("step %d of %d: mean loss %.3f", step, steps, fmean(losses[-log_every:]))
-        if step in refresh_steps:
-            refresh()
         if step in score_steps:
             for name, accuracy in score().items():
                 logger.info("  %s: %.1f%%", name, 100 * accuracy)

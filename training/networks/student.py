@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from training.networks.crops import CROP_SIDE
+from training.networks.precision import working_type
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class StudentShape:
     dimensions: int
 
 
-IDENTITY_SHAPE = StudentShape(widths=(32, 64, 128, 160), depths=(1, 2, 3, 2), dimensions=128)
+IDENTITY_SHAPE = StudentShape(widths=(32, 64, 128, 160), depths=(1, 2, 3, 2), dimensions=256)
 ATTRIBUTES_SHAPE = StudentShape(widths=(24, 48, 80, 112), depths=(0, 1, 2, 1), dimensions=64)
 
 
@@ -53,8 +54,8 @@ class Student(nn.Sequential):
         super().__init__(*layers, nn.Flatten(), projection, nn.BatchNorm1d(shape.dimensions))
 
     def mixed_precision(self, images: Tensor) -> Tensor:
-        """The forward pass for training: bfloat16 on a GPU, with float32 outputs."""
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=images.is_cuda):
+        """The forward pass for training: bfloat16 where that is faster, with float32 outputs."""
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=working_type(images.device) == torch.bfloat16):
             outputs: Tensor = self(images.contiguous(memory_format=torch.channels_last))
         return outputs.float()
 

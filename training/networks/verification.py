@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,7 +10,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.networks.crops import pack_tensor
-from training.networks.settings import Run
 from training.packs import Pack, pack_names, read_meta, read_pack
 
 TEST_PACKS = ("lfw", "fam", "ymu", "gt", "nuaa")
@@ -56,21 +56,21 @@ class PeopleTest:
         return float((similarity[same.triu(1)] > threshold).float().mean())
 
 
-def load_tests(run: Run) -> list[PairTest | PeopleTest]:
-    """The benchmarks among the run's packs, and the held-out people of the others."""
-    meta = read_meta(run.packs)
+def load_tests(packs: Path, device: str) -> list[PairTest | PeopleTest]:
+    """The benchmarks among the packs, and the held-out people of the others."""
+    meta = read_meta(packs)
     tests: list[PairTest | PeopleTest] = []
-    for name in pack_names(run.packs):
+    for name in pack_names(packs):
         if name not in TEST_PACKS and (f"{name}.held" not in meta or f"{name}.soft" in meta):
             continue
-        pack = read_pack(run.packs, name)
-        crops = pack_tensor(pack, run.device)
+        pack = read_pack(packs, name)
+        crops = pack_tensor(pack, device)
         if f"{name}.pairs" in meta:
-            pairs = torch.from_numpy(meta[f"{name}.pairs"]).to(run.device)
+            pairs = torch.from_numpy(meta[f"{name}.pairs"]).to(device)
             tests.append(PairTest(f"{name}, pair accuracy", crops, pairs))
         elif pack.person is not None:
             rows = slice(None) if name in TEST_PACKS else held_out_people(pack)
-            person = torch.from_numpy(pack.person)[rows].to(run.device)
+            person = torch.from_numpy(pack.person)[rows].to(device)
             if 1 < len(torch.unique(person)) < len(person):  # it has both kinds of pair
                 tests.append(PeopleTest(f"{name}, true accepts at 0.1% false", crops[rows], person))
     return tests
