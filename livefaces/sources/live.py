@@ -1,34 +1,26 @@
 """Cameras and streams: only the newest frame is handed over, and a lost source is reopened."""
 
+import atexit
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
+from weakref import WeakSet
 
-import cv2
 import numpy as np
 
 from livefaces.errors import LivefacesError, Unavailable
+from livefaces.sources.capture import Capture, describe_mode, frame_rate, grabbed, retrieved, rotated
 from livefaces.sources.frame import Frame
 
 STALLED_S = 1.5
+WARM_UP_S = 4.0
+"""A camera that has just been opened may give nothing, or black, for this long."""
 _BREAK_S = 5.0
 """A shorter wait may just be a slow stream, whose names are confirmed rather than forgotten."""
-_RETRY_S = 0.5
-_FIRST_FRAME_TRIES = 20
-
-
-def read_bgr(capture: cv2.VideoCapture) -> np.ndarray | None:
-    """The next picture as 8-bit BGR, also from a grey or infrared camera."""
-    read, image = capture.read()
-    if not read or image is None or not image.size:
-        return None
-    if image.dtype != np.uint8:
-        image = cv2.normalize(image, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    if image.ndim == 2 or image.shape[2] == 1:
-        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
-    return image if image.shape[2] == 3 else cv2.cvtColor(image, cv2.COLOR_BGRA2BGR)
+_RETRY_S, _AFTER_A_BAD_FRAME_S, _TICK_S = 0.5, 0.02, 0.1
+_DROPS_BEFORE_RESTING = 3
+_SAMPLED_ROWS = np.s_[::16]
 
 
 class LiveSource:
@@ -42,92 +34,140 @@ class LiveSource:
 
     def __init__(
         self,
-        reopen: Callable[[], cv2.VideoCapture],
+        reopen: Callable[[], Capture],
         name: str,
         camera: str = "",
         *,
         is_camera: bool,
-        capture: cv2.VideoCapture | None,
+        capture: Capture | None,
+        rotate: int = 0,
     ) -> None:
         self.name, self.camera, self.mirrored = name, camera or name, is_camera
-        self._reopen, self._is_camera = reopen, is_camera
+        self._reopen, self._is_camera, self._rotate = reopen, is_camera, rotate
         self.fps, self.description = 30.0, name
         self.started_at = self._arrived_at = time.perf_counter()
         self._newest: Frame | None = None
-        self._cause = "sends no pictures"
+        self._index = self._dropped_in_a_row = 0
+        self._is_after_break = False
+        self._cause = f"{name} sends no pictures."
         self._arrival, self._closed = threading.Condition(), threading.Event()
-        first = np.zeros(0)
-        if capture is not None:
-            first = self._first_picture(capture)
+        first = self._warmed_up(capture) if capture else None
+        if first is not None:
             self.started_at = self._arrived_at = time.perf_counter()
-            self._newest = Frame(first, 0.0, 0, name, self.camera, time.time())
-        arguments = capture or cv2.VideoCapture(), first
-        self._thread = threading.Thread(target=self._keep_reading, args=arguments, daemon=True)
+            self._newest = Frame(rotated(first, rotate), 0.0, 0, name, self.camera, time.time())
+        self._thread = threading.Thread(target=self._keep_reading, args=(capture,), daemon=True)
         self._thread.start()
-
-    def _first_picture(self, capture: cv2.VideoCapture) -> np.ndarray:
-        # Some cameras give empty frames while they warm up.
-        pictures = (read_bgr(capture) for _ in range(_FIRST_FRAME_TRIES if self._is_camera else 1))
-        first = next((picture for picture in pictures if picture is not None), None)
-        if first is None:
-            capture.release()
-            raise Unavailable(f"{self.name} opens but sends no pictures. Check that no other program is using it.")
-        fps = capture.get(cv2.CAP_PROP_FPS)
-        self.fps = fps if 1 <= fps <= 240 else 30.0
-        self.description = f"{self.name}: {describe_mode(capture, first)}"
-        return first
+        _reading.add(self)
 
     @property
     def trouble(self) -> str | None:
-        stalled = time.perf_counter() - self._arrived_at > STALLED_S
-        return f"{self.name} {self._cause}. Trying again." if stalled else None
+        """What is wrong, while no pictures arrive."""
+        return f"{self._cause} Trying again." if time.perf_counter() - self._arrived_at > STALLED_S else None
 
     def poll(self) -> Iterator[Frame | None]:
         """Frames, and None ten times a second while there is none, so that a window stays alive."""
         while not self._closed.is_set():
             with self._arrival:
-                self._arrival.wait_for(lambda: self._newest is not None, timeout=0.1)
+                self._dropped_in_a_row = 0
+                self._arrival.wait_for(lambda: self._newest is not None, timeout=_TICK_S)
                 frame, self._newest = self._newest, None
+                if frame and self._is_after_break:
+                    frame, self._is_after_break = replace(frame, afresh=True), False
             yield frame
 
     def __iter__(self) -> Iterator[Frame]:
         return filter(None, self.poll())
 
-    def close(self) -> None:
+    def close(self, wait_s: float | None = 0.5) -> None:
+        """Stops reading. A stalled read ends only at its own time-out, which is not waited for."""
         self._closed.set()
-        self._thread.join(timeout=0.5)  # a stalled read ends only at its own time-out
+        self._thread.join(wait_s)
 
-    def _keep_reading(self, capture: cv2.VideoCapture, last: np.ndarray) -> None:
-        index, changed_at, reopened = 0, time.perf_counter(), False
+    def _warmed_up(self, capture: Capture) -> np.ndarray:
+        """The first real picture of a capture that has just been opened. Without one it is released, and raises."""
+        picture, give_up_at = None, time.perf_counter() + WARM_UP_S
         while not self._closed.is_set():
-            image, now = read_bgr(capture), time.perf_counter()
-            # An unplugged camera may repeat its last frame; a real sensor's noise never repeats.
-            repeated = self._is_camera and image is not None and np.array_equal(image[::16], last[::16])
-            if image is None or (repeated and now - changed_at > STALLED_S):
-                self._cause = "repeats one picture" if repeated else "sends no pictures"
-                capture.release()
-                if not self._closed.wait(_RETRY_S):
-                    with suppress(LivefacesError):
-                        capture, reopened = self._reopen(), True
-                continue
-            index, last, changed_at = index + 1, image, changed_at if repeated else now
-            afresh, reopened = reopened or now - self._arrived_at > _BREAK_S, False
-            self._hand_over(
-                Frame(image, round(now - self.started_at, 6), index, self.name, self.camera, time.time(), afresh)
-            )
-        capture.release()
+            picture = retrieved(capture) if grabbed(capture) else None
+            is_ready = picture is not None and picture[_SAMPLED_ROWS].any()
+            if is_ready or not self._is_camera or time.perf_counter() > give_up_at:
+                break
+            self._closed.wait(_AFTER_A_BAD_FRAME_S)
+        if picture is None:
+            capture.release()
+            raise Unavailable(f"{self.name} opens but sends no pictures. Check that no other program is using it.")
+        self.fps = frame_rate(capture, slowest=1)
+        device = getattr(capture, "device_name", "")
+        self.description = f"{self.name}{f' ({device})' if device else ''}: {describe_mode(capture, picture)}"
+        return picture
 
-    def _hand_over(self, frame: Frame) -> None:
+    def _keep_reading(self, capture: Capture | None) -> None:
+        while not self._closed.is_set():
+            if capture is None:
+                try:
+                    capture = self._reopen()
+                    self._hand_over(self._warmed_up(capture), is_reopened=True)
+                except LivefacesError as error:
+                    capture, self._cause = None, str(error)
+            if capture is not None:
+                self._cause = f"{self.name} sends no pictures."
+                self._read_until_it_fails(capture)
+                capture.release()
+                capture = None
+            self._closed.wait(_RETRY_S)
+        if capture is not None:
+            capture.release()
+
+    def _read_until_it_fails(self, capture: Capture) -> None:
+        last, changed_at = np.zeros(0), time.perf_counter()
+        while not self._closed.is_set() and time.perf_counter() - changed_at <= STALLED_S:
+            is_grabbed = grabbed(capture)
+            if is_grabbed and self._skips_frame():
+                changed_at = time.perf_counter()
+            elif is_grabbed and (picture := retrieved(capture)) is not None:
+                # An unplugged camera may repeat its last frame; a real sensor's noise never repeats.
+                if self._is_camera and np.array_equal(picture[_SAMPLED_ROWS], last):
+                    self._cause = f"{self.name} repeats one picture."
+                else:
+                    last, changed_at = picture[_SAMPLED_ROWS].copy(), time.perf_counter()
+                    self._cause = f"{self.name} sends no pictures."
+                self._hand_over(picture)
+            elif is_grabbed or self._is_camera:  # one bad frame is no outage, but a stream that has ended is
+                self._closed.wait(_AFTER_A_BAD_FRAME_S)
+            else:
+                return
+
+    def _skips_frame(self) -> bool:
+        """Whether the reader is so far behind that this frame is not worth turning into a picture."""
         with self._arrival:
-            dropped_a_break = self._newest is not None and self._newest.afresh
-            self._newest = replace(frame, afresh=True) if dropped_a_break else frame
-            self._arrived_at = time.perf_counter()
+            if self._dropped_in_a_row < _DROPS_BEFORE_RESTING:
+                return False
+            self._newest = None
+            self._count_arrival()
+            return True
+
+    def _hand_over(self, picture: np.ndarray, is_reopened: bool = False) -> None:
+        picture = rotated(picture, self._rotate)
+        with self._arrival:
+            if self._newest is not None:
+                self._dropped_in_a_row += 1
+            self._is_after_break |= is_reopened
+            self._count_arrival()
+            time_s = round(self._arrived_at - self.started_at, 6)
+            self._newest = Frame(picture, time_s, self._index, self.name, self.camera, time.time())
             self._arrival.notify()
 
+    def _count_arrival(self) -> None:
+        now = time.perf_counter()
+        self._is_after_break |= now - self._arrived_at > _BREAK_S
+        self._index, self._arrived_at = self._index + 1, now
 
-def describe_mode(capture: cv2.VideoCapture, picture: np.ndarray) -> str:
-    """What the device really delivers, which need not be what was asked of it."""
-    code = (int(capture.get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
-    codec = f" {code.decode().strip()}" if code.strip().isalnum() else ""
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    return f"{picture.shape[1]}x{picture.shape[0]}{codec}" + (f", {fps:.3g} fps" if 0 < fps <= 240 else "")
+
+_reading: WeakSet[LiveSource] = WeakSet()
+
+
+@atexit.register
+def _stop_reading() -> None:
+    """Waits for every reader. One that came back from OpenCV while Python shuts down would abort the process."""
+    for wait_s in (0, None):
+        for source in list(_reading):
+            source.close(wait_s)

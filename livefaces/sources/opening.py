@@ -4,13 +4,13 @@ import os
 from functools import partial
 from pathlib import Path
 
-import cv2
-
 from livefaces.errors import UnusableInput
-from livefaces.sources.addresses import is_url, redact
-from livefaces.sources.camera import DEFAULT_RESOLUTION, open_camera
+from livefaces.sources.addresses import is_url, shown_address, usable_address
+from livefaces.sources.camera import DEFAULT_RESOLUTION, open_camera, open_camera_first
+from livefaces.sources.capture import check_rotation
 from livefaces.sources.live import LiveSource
-from livefaces.sources.video import VideoFile, open_stream
+from livefaces.sources.stream import Stream
+from livefaces.sources.video import VideoFile
 
 Source = VideoFile | LiveSource
 Where = str | os.PathLike[str] | int | None
@@ -24,22 +24,27 @@ def open_source(
     *,
     name: str = "",
     wait: bool = False,
+    rotate: int = 0,
 ) -> Source:
     """A video file or stream, or else a camera, by default the first. Iterate it for frames, then close it.
 
     Args:
         name: What its frames give as their camera.
         wait: Whether a camera or stream that is down is waited for, rather than refused.
+        rotate: By how many degrees to turn every frame clockwise.
     """
     if source is not None and camera is not None:
         raise UnusableInput("Give a camera or a source, not both.")
+    check_rotation(rotate)
     if source is None or isinstance(source, int):
         which = str(source or camera or 0)
-        opening = partial(open_camera, which, resolution_wh)
-        return LiveSource(opening, f"camera {which}", name, is_camera=True, capture=None if wait else opening())
+        capture = None if wait else open_camera_first(which, resolution_wh)
+        reopen = partial(open_camera, which, resolution_wh)
+        return LiveSource(reopen, f"camera {which}", name, is_camera=True, capture=capture, rotate=rotate)
     if not is_url(address := os.fspath(source)):
-        return VideoFile.open(Path(source), name)
-    capture = None if wait else open_stream(address)
-    if capture and address.lower().startswith("http") and capture.get(cv2.CAP_PROP_FRAME_COUNT) > 1:  # a served file
-        return VideoFile(capture, redact(address), name)
-    return LiveSource(partial(open_stream, address), redact(address), name, is_camera=False, capture=capture)
+        return VideoFile.open(Path(source), name, rotate)
+    usable_address(address)  # a mistake in it is not worth waiting for
+    stream, shown = None if wait else Stream(address), shown_address(address)
+    if stream and (served := stream.served_file()):
+        return VideoFile(served, shown, name, rotate)
+    return LiveSource(partial(Stream, address), shown, name, is_camera=False, capture=stream, rotate=rotate)

@@ -1,22 +1,31 @@
 """Photos as people have them, and folders of them."""
 
 import io
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
+from livefaces.sources.addresses import shown_path
 
 MAX_PIXELS = 120_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "HEIF", "JPEG2000")
 
 register_heif_opener()
-PHOTO_SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS}
+PHOTO_SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in _FORMATS} | {".mpo"}
+_RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"}
+_LISTED_SUFFIXES = PHOTO_SUFFIXES | _RAW_SUFFIXES | {".jxl", ".psd", ".jxr"}
+"""A folder's photos are listed even if they cannot be read, so that each is reported rather than passed over."""
+_DNG_VERSION_TAG, _SUBFILE_TYPE_TAG, _IS_THUMBNAIL = 50706, 254, 1
+_LITTER = ("__MACOSX", "@eaDir")
+_COPY_SUFFIX = re.compile(r"(?: ?\(\d{1,3}\)| (?:- )?copy(?: \d{1,3})?)+$", re.IGNORECASE)
+"""What file managers and browsers add to the name of a second file."""
 
 
 class NotAPhoto(UnusableInput):
@@ -25,11 +34,16 @@ class NotAPhoto(UnusableInput):
 
 def read_photo(photo: Path | str | bytes) -> np.ndarray:
     """The upright picture in a file, or in a file's bytes, as 8-bit BGR."""
-    file, path = (io.BytesIO(photo), "The picture") if isinstance(photo, bytes) else (photo, photo)
+    file, path = (io.BytesIO(photo), "The picture") if isinstance(photo, bytes) else (photo, shown_path(photo))
     too_large = f"{path} has more than {MAX_PIXELS // 10**6} megapixels. Scale it down first."
+    raw = f"{path} is a camera's RAW file. Export it as a JPEG first."
+    if not isinstance(photo, bytes) and Path(photo).suffix.lower() in _RAW_SUFFIXES:
+        raise UnusableInput(raw)
     warnings.filterwarnings("ignore", module=r"PIL\.")  # of its own size limit, and of metadata we do not use
     try:
         with Image.open(file, formats=_FORMATS) as image:
+            if _is_raw(image):
+                raise UnusableInput(raw)
             if image.width * image.height > MAX_PIXELS:
                 raise UnusableInput(too_large)
             ImageOps.exif_transpose(image, in_place=True)
@@ -50,27 +64,47 @@ def read_photo(photo: Path | str | bytes) -> np.ndarray:
         raise UnusableInput(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
+def _is_raw(image: Image.Image) -> bool:
+    """Whether a TIFF is really a RAW file, of which Pillow would read only the thumbnail."""
+    if not isinstance(image, TiffImagePlugin.TiffImageFile):
+        return False
+    return _DNG_VERSION_TAG in image.tag_v2 or image.tag_v2.get(_SUBFILE_TYPE_TAG) == _IS_THUMBNAIL
+
+
 def photos_in(folder: Path) -> list[Path]:
-    """The photos at any depth, in order, without hidden files and what file managers leave behind."""
+    """The photos at any depth, in order and each once, without hidden files and what file managers leave behind."""
     if not folder.is_dir():
         raise UnusableInput(f"{folder} is not a folder.")
-    photos = []
-    for entry in sorted(folder.iterdir()):
-        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
-            continue
-        if entry.is_dir() and not (entry.is_symlink() and entry.resolve() in folder.resolve().joinpath("x").parents):
-            photos += photos_in(entry)
-        elif entry.suffix.lower() in PHOTO_SUFFIXES and entry.is_file():
-            photos.append(entry)
-    return photos
+    root, linked = folder.resolve(), set[Path]()
+
+    def is_entered_elsewhere(link: Path) -> bool:
+        target = link.resolve()
+        return root.is_relative_to(target) or any(target.is_relative_to(other) for other in (root, *linked))
+
+    def walk(parent: Path) -> Iterator[Path]:
+        entries = [entry for entry in sorted(parent.iterdir()) if entry.name[0] != "." and entry.name not in _LITTER]
+        followed = []
+        for entry in entries:  # a folder's own links claim their targets before those deeper down can
+            if entry.is_symlink() and entry.is_dir() and not is_entered_elsewhere(entry):
+                linked.add(entry.resolve())
+                followed.append(entry)
+        for entry in entries:
+            if entry in followed or (entry.is_dir() and not entry.is_symlink() and entry.resolve() not in linked):
+                yield from walk(entry)
+            elif entry.suffix.lower() in _LISTED_SUFFIXES and entry.is_file():
+                yield entry
+
+    return list(walk(folder))
 
 
 def photos_by_folder(folder: Path) -> dict[str, list[Path]]:
-    """The photos of each name or label, given as FOLDER/Name/*.jpg or FOLDER/Name.jpg."""
+    """The photos of each name or label, given as FOLDER/Name/*.jpg, FOLDER/Name.jpg or "FOLDER/Name (2).jpg"."""
     groups: dict[str, list[Path]] = {}
     for photo in expand([folder]):
         parts = photo.relative_to(folder).parts
-        groups.setdefault(parts[0] if len(parts) > 1 else photo.stem, []).append(photo)
+        groups.setdefault(parts[0] if len(parts) > 1 else _COPY_SUFFIX.sub("", photo.stem) or photo.stem, []).append(
+            photo
+        )
     return groups
 
 
@@ -79,7 +113,7 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     photos = []
     for path in paths:
         if not path.exists():
-            raise NotFound(f"{path} does not exist.")
+            raise NotFound(f"{shown_path(path)} does not exist.")
         found = photos_in(path) if path.is_dir() else [path]
         if not found:
             raise UnusableInput(f"There are no photos in {path}.")

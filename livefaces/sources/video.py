@@ -1,4 +1,4 @@
-"""Video files, and the opening of anything that FFmpeg decodes."""
+"""Video files."""
 
 import threading
 import time
@@ -11,91 +11,99 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livefaces.errors import NotFound, Unavailable, UnusableInput
-from livefaces.quiet import quieten_opencv
-from livefaces.sources.addresses import redact
+from livefaces.errors import NotFound, UnusableInput
+from livefaces.sources.addresses import may_hold_secret, shown_path
+from livefaces.sources.capture import (
+    ffmpeg_path,
+    frame_rate,
+    grabbed,
+    is_on_its_side,
+    open_with_ffmpeg,
+    retrieved,
+    rotated,
+)
+from livefaces.sources.containers import TrueSize, is_cut_short
 from livefaces.sources.frame import Frame
 
-MAX_FRAME_PIXELS = 7680 * 4320
-_OPEN_MS, _READ_MS = 10_000, 5000
-"""Opening waits for a key frame, which some cameras send only every few seconds."""
-
-
-def ffmpeg_path(path: Path) -> str:
-    """The path as FFmpeg takes it: absolute, so that a name such as `tcp:clip.mp4` is not an address."""
-    text = str(path.absolute())
-    try:
-        text.encode()
-    except UnicodeEncodeError:  # OpenCV would crash on it
-        raise UnusableInput(f"The name of {path} is not valid UTF-8. Rename it.") from None
-    return text
-
-
-def open_with_ffmpeg(address: str) -> cv2.VideoCapture:
-    """A capture of a file or an address. OpenCV applies a phone's rotation metadata by itself."""
-    quieten_opencv()
-    options = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _OPEN_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _READ_MS]
-    # Each further decoding thread would hold back one frame of a stream.
-    capture = cv2.VideoCapture(address, cv2.CAP_FFMPEG, [*options, cv2.CAP_PROP_N_THREADS, 1])
-    if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_FRAME_PIXELS:
-        raise UnusableInput("The video's frames are larger than 8K (7680x4320). Scale it down first.")
-    return capture
-
-
-def open_stream(address: str) -> cv2.VideoCapture:
-    capture = open_with_ffmpeg(address)
-    if not capture.isOpened():
-        raise Unavailable(f"Cannot open {redact(address)} (check the address, the password and the network).")
-    return capture
+_MISSING_FRAMES_ALLOWED = 2
+_SERVED_SHORTFALL_S = 0.5
 
 
 class VideoFile:
-    """Every frame, at the time that the file gives it."""
+    """Every frame, at the time that the file gives it. A file that is cut short raises after its last frame."""
 
     live = mirrored = False
     trouble = None
 
-    def __init__(self, capture: cv2.VideoCapture, name: str, camera: str = "", path: Path | None = None) -> None:
-        self._capture, self.name, self.camera, self._path = capture, name, camera or name, path
-        self._decoding = threading.Lock()
-        self._first = capture.read()[1]
-        if self._first is None:
+    def __init__(
+        self, capture: cv2.VideoCapture, name: str, camera: str = "", rotate: int = 0, path: Path | None = None
+    ) -> None:
+        self._capture, self._path, self._rotate = capture, path, rotate
+        self.name, self.camera = name, camera or name
+        self._decoding, self._is_closed = threading.Lock(), False
+        self._true_size = TrueSize(path) if path else None
+        if (first := self._next_picture()) is None:
             raise UnusableInput(f"No picture can be decoded from {name}: it is damaged, or not a video or photo.")
-        fps = capture.get(cv2.CAP_PROP_FPS)
-        self.fps = fps if 0.01 <= fps <= 240 else 30.0
-        self.description = f"{name}: {self._first.shape[1]}x{self._first.shape[0]}, {self.fps:.3g} fps"
+        self._first, self.fps = first, frame_rate(capture, slowest=0.01)
+        self._declared_frames = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        self.description = f"{name}: {first.shape[1]}x{first.shape[0]}, {self.fps:.3g} fps"
 
     @classmethod
-    def open(cls, path: Path, camera: str = "") -> "VideoFile":
+    def open(cls, path: Path, camera: str = "", rotate: int = 0) -> "VideoFile":
+        if not path.exists():
+            advice = " An address starts with rtsp:// or http://." if may_hold_secret(str(path)) else ""
+            raise NotFound(f"{shown_path(path)} does not exist.{advice}")
         if not path.is_file():
-            raise UnusableInput(f"{path} is not a file.") if path.exists() else NotFound(f"{path} does not exist.")
-        return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path), camera, path.absolute())
+            raise UnusableInput(f"{path} is not a file.")
+        return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path), camera, rotate, path.absolute())
 
     def __iter__(self) -> Iterator[Frame]:
-        image, index, time_s = self._first, 0, 0.0
-        opened_at = time.time()
+        image: np.ndarray | None = self._first
+        index, time_s, opened_at = 0, 0.0, time.time()
         stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         while image is not None:
-            reread = partial(_frame_of, self._path, index) if self._path else None
+            reread = partial(_frame_of, self._path, self._rotate, index) if self._path else None
             yield Frame(image, round(time_s, 6), index, self.name, self.camera, opened_at + time_s, reread=reread)
             with self._decoding:
-                image, next_s = self._capture.read()[1], self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                image, next_s = self._next_picture(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             # Joined files start their stamps again, and some frames have none, which reads as zero.
             is_stamped = next_s > stamp_s and (stamp_s > 0 or index == 0)
             time_s += next_s - stamp_s if is_stamped else 1 / self.fps
             index, stamp_s = index + 1, next_s
+        if not self._is_closed and self._ends_early(index, time_s):
+            declared_s = self._declared_frames / self.fps
+            raise UnusableInput(f"{self.name} is cut short: it ends after {time_s:.1f} s of {declared_s:.1f} s.")
 
     def poll(self) -> Iterator[Frame | None]:
         return iter(self)
 
     def close(self) -> None:
         with self._decoding:  # another thread may be reading ahead
+            self._is_closed = True
             self._capture.release()
+            if self._true_size:
+                self._true_size.close()
+
+    def _next_picture(self) -> np.ndarray | None:
+        image = retrieved(self._capture) if grabbed(self._capture) else None
+        if image is None:
+            return None
+        if self._true_size and (size_wh := self._true_size.next_size_wh()):
+            image = cv2.resize(image, size_wh[::-1] if is_on_its_side(self._capture) else size_wh)
+        return rotated(image, self._rotate)
+
+    def _ends_early(self, frames: int, time_s: float) -> bool:
+        """A whole file may also claim more frames, if it was trimmed or its sound goes on, so its size decides."""
+        if frames + _MISSING_FRAMES_ALLOWED >= self._declared_frames:
+            return False
+        if self._path:
+            return is_cut_short(self._path)
+        return time_s + _SERVED_SHORTFALL_S < self._declared_frames / self.fps
 
 
-def _frame_of(path: Path, index: int) -> np.ndarray:
+def _frame_of(path: Path, rotate: int, index: int) -> np.ndarray:
     """One frame's picture, decoded from the file's start: seeking is not exact in every format."""
-    with closing(VideoFile.open(path)) as video:
+    with closing(VideoFile.open(path, rotate=rotate)) as video:
         for frame in islice(video, index, None):
             return frame.image_bgr
     raise NotFound(f"{path} no longer has a frame {index}.")

@@ -4,10 +4,12 @@ import itertools
 import json
 import signal
 import socket
+import ssl
 import subprocess
+import sys
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,14 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from conftest import COMMAND, finish, names_in, needs_program, results_in, wait_for
-from faces import COLLINS, HOPPER, scene
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import COMMAND, finish, free_port, names_in, needs_linux, needs_program, results_in, self_signed, wait_for
+from faces import COLLINS, HOPPER, save, scene
 
 import livefaces
 from livefaces.sources import camera, live
-from livefaces.sources.addresses import redact
 from livefaces.sources.opening import open_source
 
 CLEAR = scene((COLLINS, 320, 240, 120))
@@ -34,8 +33,10 @@ class Device:
     def __init__(self):
         self.picture, self.frozen, self.plugged = CLEAR, False, True
         self.opened, self.reads, self.rng = [], 0, np.random.default_rng(0)
+        self.glitches, self.glitches_on_opening = [], []
 
     def open(self, which=None, backend=None):
+        self.glitches = list(self.glitches_on_opening)
         if which is not None:
             self.opened.append((which, threading.current_thread() is threading.main_thread()))
         return self
@@ -43,15 +44,20 @@ class Device:
     def isOpened(self):
         return self.plugged
 
-    def read(self):
+    def grab(self):
         time.sleep(1 / 60)
         self.reads += 1
+        return self.plugged
+
+    def retrieve(self):
+        if self.glitches:
+            return self.glitches.pop(0)()
         noisy = self.picture.copy()
         noisy[0] = 0 if self.frozen else self.rng.integers(0, 255, noisy[0].shape)
-        return (True, noisy) if self.plugged else (False, None)
+        return True, noisy
 
     def get(self, what):
-        return {cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"YUYV"), cv2.CAP_PROP_FPS: 7.5}[what]
+        return {cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"YUYV"), cv2.CAP_PROP_FPS: 7.5}.get(what, 0)
 
     def set(self, *_):
         return False
@@ -64,17 +70,18 @@ class Device:
 def device(monkeypatch):
     device = Device()
     monkeypatch.setattr(cv2, "VideoCapture", device.open)
-    listed = [camera.Camera(0, "Integrated Camera", "/dev/video0"), camera.Camera(2, "USB Camera", "/dev/video2")]
+    listed = [camera.Camera(0, "Integrated Camera"), camera.Camera(2, "USB Camera")]
     monkeypatch.setattr(camera, "list_cameras", lambda: listed)
+    monkeypatch.setattr(camera, "ASKS_PERMISSION", False)
     monkeypatch.setattr(live, "STALLED_S", 0.3)
     monkeypatch.setattr(live, "_RETRY_S", 0.05)
     return device
 
 
-@pytest.mark.parametrize(("which", "opened"), [(None, 0), (2, 2), ("usb", 2), ("/dev/video2", 2)])
-def test_a_camera_opens_on_the_main_thread_by_number_name_or_path_and_reports_its_real_mode(device, which, opened):
+@pytest.mark.parametrize(("which", "opened"), [(None, 0), (2, 2), ("usb", 2)])
+def test_a_camera_opens_on_the_main_thread_by_number_or_name_and_reports_its_real_mode(device, which, opened):
     with closing(open_source(camera=which)) as source:
-        assert device.opened in ([(opened, True)], [(which, True)])
+        assert device.opened == [(opened, True)] and "Camera)" in source.description
         assert source.description.endswith("640x480 YUYV, 7.5 fps") and source.mirrored
 
 
@@ -88,7 +95,7 @@ def test_a_missing_or_ambiguous_camera_is_explained(cli, device):
 def test_doctor_lists_cameras_models_and_the_gallery(cli, device, collins, home):
     outcome = cli("doctor")
     assert outcome.status == 0
-    for found in ("2: USB Camera (/dev/video2): 640x480 YUYV", "--no-window", "builtin runs", "is whole: 1 enrolled"):
+    for found in ("2: USB Camera: 640x480 YUYV", "--no-window", "builtin runs", "is whole: 1 enrolled"):
         assert found in outcome.out
     (home / "gallery.sqlite").write_bytes(b"not a database" * 100)
     assert (outcome := cli("doctor")).status == 1 and "Move it aside" in outcome.out
@@ -122,6 +129,54 @@ def test_a_failed_camera_is_noticed_and_reopened(device, fault, said):
         next(source.poll())
         device.frozen, device.plugged = False, True
         assert next(iter(source)).afresh and source.trouble is None
+
+
+def black():
+    return True, np.zeros_like(CLEAR)
+
+
+def nothing():
+    """DirectShow's answer to a failure: a black picture, with only the flag to tell."""
+    return False, np.zeros_like(CLEAR)
+
+
+def empty_buffer():
+    raise cv2.error("V4L2 cannot decode an empty MJPG buffer")
+
+
+def test_the_first_bad_frames_after_every_opening_are_passed_over(device):
+    device.glitches_on_opening = [empty_buffer, nothing, black, black]
+    with closing(open_source(0)) as source:
+        frames = iter(source)
+        assert next(frames).image_bgr.any()
+        device.plugged = False
+        wait_for(lambda: len(device.opened) > 1)
+        device.plugged = True
+        assert next(frame for frame in frames if frame.afresh).image_bgr.any()
+
+
+def test_a_bad_frame_is_no_outage(device, monkeypatch):
+    monkeypatch.setattr(live, "STALLED_S", 30)
+    with closing(open_source(0)) as source:
+        device.glitches = [empty_buffer, nothing]
+        frames = list(itertools.islice(source, 8))
+    assert len(device.opened) == 1 and not device.glitches
+    assert all(frame.image_bgr.any() and not frame.afresh for frame in frames)
+
+
+def test_a_camera_whose_every_read_stalls_is_given_up_on_by_the_clock(device, monkeypatch):
+    monkeypatch.setattr(live, "WARM_UP_S", 0.05)
+    device.glitches_on_opening = [lambda: time.sleep(0.06) or nothing()] * 20
+    with pytest.raises(livefaces.Unavailable, match="sends no pictures"):
+        open_source(0)
+    assert device.reads == 1
+
+
+def test_macos_gets_time_to_answer_its_prompt(device, monkeypatch, caplog):
+    monkeypatch.setattr(camera, "ASKS_PERMISSION", True)
+    monkeypatch.setattr(Device, "isOpened", lambda self: len(self.opened) > 1)
+    with closing(open_source(0)):
+        assert device.opened == [(0, True)] * 2 and "If macOS asks" in caplog.text
 
 
 def test_a_camera_that_is_down_at_the_start_can_be_waited_for(device):
@@ -158,20 +213,6 @@ def test_teaching_from_a_camera(cli, device, monkeypatch):
         "hat",
         "none",
     ]
-
-
-@given(
-    st.text("abc:/@#?%&= é", max_size=12), st.sampled_from(["rtsp://me:{}@cam/a", "http://cam/v?user=me&password={}"])
-)
-def test_no_password_survives_redaction(more, address):
-    password = "hunter2" + (more if "@cam" in address else "")
-    shown = redact(f"Cannot open {address.format(password)}")
-    assert "hunter2" not in shown and "//cam/" in shown
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def filming(photo, size):
@@ -218,6 +259,7 @@ def survives(start, address, serve):
         assert b"hunter2" not in path.read_bytes()
 
 
+@needs_linux
 @needs_program("ffmpeg")
 def test_mjpeg_over_http(collins, start):
     port = free_port()
@@ -231,6 +273,7 @@ def test_mjpeg_over_http(collins, start):
     survives(start, f"http://me:hunter2@127.0.0.1:{port}/video", serve)
 
 
+@needs_linux
 @needs_program("ffmpeg", "mediamtx")
 def test_rtsp(collins, start):
     port = free_port()
@@ -251,21 +294,65 @@ def test_rtsp(collins, start):
     survives(start, address, serve)
 
 
-def test_a_file_on_a_server_drops_no_frame_and_ends(clip):
-    handler = partial(SimpleHTTPRequestHandler, directory=clip.parent)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+@contextmanager
+def serving(folder, tls=None):
+    """The address of a web server for this folder."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        if tls:
+            (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(*tls)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        results = livefaces.run(f"http://127.0.0.1:{server.server_port}/{clip.name}")
-        assert [result.frame for result in itertools.islice(results, 40)] == list(range(30))
+        yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
-def test_a_stream_that_is_not_there_is_an_error_without_its_password(cli):
+def test_a_file_on_a_server_drops_no_frame_and_ends(clip):
+    with serving(clip.parent) as address:
+        results = livefaces.run(f"{address}/{clip.name}")
+        assert [result.frame for result in itertools.islice(results, 40)] == list(range(30))
+
+
+def test_a_still_pictures_address_is_polled_as_one_video(collins, tmp_path):
+    save(tmp_path / "www/still.jpg", CLEAR)
+    with serving(tmp_path / "www") as address, livefaces.run(f"{address}/still.jpg?loginpas=hunter2") as run:
+        results = list(itertools.islice(run, 4))
+    assert {face.track for result in results for face in result.faces} == {1}
+    assert (results[-1].faces[0].name, results[-1].source) == ("Collins", f"{address}/still.jpg")
+
+
+def test_a_script_that_takes_one_result_of_a_stream_exits_cleanly(start, tmp_path):
+    save(tmp_path / "www/still.jpg", CLEAR)
+    script = "import livefaces, sys; results = livefaces.run(sys.argv[1]); print(len(next(results).faces))"
+    with serving(tmp_path / "www") as address:
+        outcome = finish(start("-c", script, f"{address}/still.jpg", program=[sys.executable]))
+    assert (outcome.status, outcome.out, outcome.err) == (0, "1\n", "")
+
+
+@needs_linux
+@needs_program("openssl")
+def test_https_works_once_the_cameras_certificate_is_trusted(start, clip, tmp_path):
+    cert, key = self_signed(tmp_path)
+    with serving(clip.parent, (cert, key)) as address:
+        run = "run", "--source", f"{address}/{clip.name}", "--jsonl", "-"
+        untrusted, trusted = start(*run), start(*run, "--trust-cert", cert)
+        assert finish(untrusted).refused("certificate") and len(finish(trusted).lines) == 30
+
+
+def test_a_stream_that_is_not_there_is_an_error_without_any_of_its_password(cli):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        address = f"rtsp://me:hunter2@127.0.0.1:{reserved.getsockname()[1]}/cam"
-        for arguments in (["run", "--source", address], ["run", address], ["identify", address]):
-            assert (outcome := cli(*arguments)).refused("127.0.0.1") and "hunter2" not in outcome.err
+        host = f"127.0.0.1:{reserved.getsockname()[1]}"
+        for address in (
+            f"rtsp://me:Hunter& Seven@{host}/cam",
+            f"http://{host}/v?p=Hunter&Seven",
+            f"me:Hunter#Seven@{host}",
+        ):
+            for arguments in (["run", "--source", address], ["run", address], ["identify", address]):
+                assert (outcome := cli(*arguments)).refused(host)
+                assert "Hunter" not in outcome.err and "Seven" not in outcome.err
+            with pytest.raises(livefaces.LivefacesError) as refusal:
+                next(livefaces.run(address))
+            assert "Hunter" not in f"{refusal.value} {refusal.value.__cause__}"
 
 
 @needs_program("strace")

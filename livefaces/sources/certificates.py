@@ -1,0 +1,47 @@
+"""The certificates that FFmpeg trusts for https:// and rtsps:// addresses."""
+
+import atexit
+import os
+import sys
+from pathlib import Path
+
+from livefaces.errors import UnusableInput
+
+_BUNDLE_VARIABLE = "SSL_CERT_FILE"
+_bundles: list[Path] = []
+
+
+def trust_usual_authorities() -> None:
+    """Points FFmpeg at the system's bundle, or certifi's. OpenCV's Linux wheel looks in a folder that no system has."""
+    import ssl
+
+    import certifi
+
+    if sys.platform == "linux":
+        os.environ.setdefault(_BUNDLE_VARIABLE, ssl.get_default_verify_paths().cafile or certifi.where())
+
+
+def trust_certificate(certificate: Path) -> None:
+    """Also trusts one camera's own certificate, in PEM, until this process ends."""
+    import ssl
+    import tempfile
+
+    import certifi
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(certificate)
+    except OSError:
+        raise UnusableInput(f"{certificate} is not a readable certificate in PEM.") from None
+    trust_usual_authorities()
+    trusted = Path(os.environ.get(_BUNDLE_VARIABLE) or certifi.where()).read_bytes()
+    with tempfile.NamedTemporaryFile(prefix="livefaces-", suffix=".pem", delete=False) as bundle:
+        bundle.write(trusted + b"\n" + certificate.read_bytes())
+    _bundles.append(Path(bundle.name))
+    os.environ[_BUNDLE_VARIABLE] = bundle.name
+
+
+@atexit.register
+def forget_certificates() -> None:
+    """Deletes the bundles that `trust_certificate` made."""
+    while _bundles:
+        _bundles.pop().unlink(missing_ok=True)
