@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Remedy = Literal["force", "replace", "overwrite", "face"]
+Remedy = Literal["force", "replace", "overwrite", "face", "input_range"]
 """The argument that would get past an error. The command turns it into advice about its flag."""
 
 

@@ -6,7 +6,7 @@ import re
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import cv2
@@ -33,8 +33,12 @@ def mediapipe_messages_logged() -> Iterator[None]:
 
     Whatever other threads write there in these few milliseconds is passed on afterwards.
     """
-    with _redirecting, tempfile.TemporaryFile() as caught:
-        real = os.dup(_STANDARD_ERROR)
+    with _redirecting, ExitStack() as stack:
+        try:
+            caught, real = stack.enter_context(tempfile.TemporaryFile()), os.dup(_STANDARD_ERROR)
+        except OSError:  # a program without standard error, or without a temporary folder
+            yield
+            return
         os.dup2(caught.fileno(), _STANDARD_ERROR)
         try:
             yield

@@ -15,7 +15,8 @@ from livefaces.storage.gallery import Capture, Gallery
 from livefaces.storage.home import replacing
 from livefaces.storage.names import clean_name
 
-VERSION = 1
+VERSION = 2
+"""Version 1 is the same, with one view in every capture."""
 MAX_CAPTURES = 50_000
 MAX_BYTES = 8 << 30
 MAX_ENTRY_BYTES = 4 << 20

@@ -1,16 +1,18 @@
 """The user's data folder, and files that only their owner can read."""
 
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 import platformdirs
 
-from livefaces.errors import Conflict, UnusableInput
+from livefaces.errors import Unavailable
+
+_PARTIAL = ".partial"
 
 
 def default_home() -> Path:
@@ -19,17 +21,12 @@ def default_home() -> Path:
 
 def private_folder(folder: Path) -> Path:
     """Creates the folder and any missing parents, owner-only."""
-    if not folder.is_dir():
-        private_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
+    try:
+        for missing in reversed([one for one in (folder, *folder.parents) if not one.is_dir()]):
+            missing.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:  # also a drive that does not exist
+        raise Unavailable(f"Cannot create the folder {folder}: {error.strerror}.") from None
     return folder
-
-
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    if path.is_dir():
-        raise UnusableInput(f"{path} is a folder. Give the name of a file.")
-    if path.is_file() and path.stat().st_size and not overwrite:
-        raise Conflict(f"{path} already exists.", remedy="overwrite")
 
 
 def unused_path(stem: str, suffix: str) -> Path:
@@ -39,8 +36,12 @@ def unused_path(stem: str, suffix: str) -> Path:
 
 
 def open_private(path: Path, mode: str, **options: Any) -> IO[Any]:
+    """Opens a file for writing that only its owner can read."""
     private_folder(path.parent)
-    file = open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600), **options)  # noqa: SIM115
+    try:
+        file = open(path, mode, opener=_private_opener, **options)  # noqa: SIM115
+    except OSError as error:
+        raise Unavailable(f"Cannot write {path}: {error.strerror}.") from None
     if path.is_file():  # a file that was already there keeps its mode otherwise
         path.chmod(0o600)
     return file
@@ -49,12 +50,69 @@ def open_private(path: Path, mode: str, **options: Any) -> IO[Any]:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A private file that takes the place of `path` only once it is complete and on disk."""
-    descriptor, partial = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".partial")
+    partial = (private_folder(path.parent) / f".{uuid.uuid4().hex}{_PARTIAL}").absolute()
+    remove_abandoned_files()
+    with _noted(partial):
+        try:
+            with open(partial, "xb", opener=_private_opener) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            if type(error).__module__ != "builtins":  # the writer's own trouble, such as a broken download
+                raise
+            raise Unavailable(f"Cannot write {path}: {error.strerror}.") from None
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def kept_secret(path: Path, make: Callable[[], str]) -> str:
+    """The secret in a private file, which is made the first time."""
+    if not path.is_file() or not path.read_bytes().strip():
+        with replacing(path) as file:
+            file.write(f"{make()}\n".encode())
+    return path.read_text("utf-8-sig", errors="replace").strip()
+
+
+def remove_abandoned_files() -> None:
+    """Deletes the partial files, which may hold faces, of commands that were killed."""
+    for note in _notes_folder().glob("*.note"):
+        with suppress(OSError), _lock_of(note):  # its writer holds the lock for as long as it lives
+            if (partial := Path(os.fsdecode(note.read_bytes()))).suffix == _PARTIAL:
+                partial.unlink(missing_ok=True)
+            note.unlink()
+
+
+@contextmanager
+def _noted(partial: Path) -> Iterator[None]:
+    """Leaves a note of where a partial file is, for as long as it may be there."""
+    with ExitStack() as stack:
+        with suppress(OSError, Unavailable):  # a user without a cache folder can still write files
+            note = private_folder(_notes_folder()) / f"{partial.stem[1:]}.note"
+            stack.enter_context(_lock_of(note))
+            stack.callback(note.unlink, missing_ok=True)
+            note.write_bytes(os.fsencode(partial))
+        yield
+
+
+@contextmanager
+def _lock_of(note: Path) -> Iterator[None]:
+    import filelock  # slow to import, and most commands write no file
+
+    lock = filelock.FileLock(note.with_suffix(".lock"), timeout=0)
+    lock.acquire()
     try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        Path(partial).replace(path)
+        yield
     finally:
-        Path(partial).unlink(missing_ok=True)
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def _notes_folder() -> Path:
+    return platformdirs.user_cache_path("livefaces", False) / "partial-files"
+
+
+def _private_opener(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from livefaces.subspaces.reconstruction import unit_length
+
 
 class CCA(TransformerMixin, BaseEstimator):
     """Pairs of directions along which two views of the same samples agree most.
@@ -56,8 +58,13 @@ class CCA(TransformerMixin, BaseEstimator):
         return first, (second.reshape(len(second), -1) - self.y_mean_) @ self.y_weights_
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-        """Both views in the common space, as scikit-learn's own CCA gives them."""
+        """Both views in the common space, as scikit-learn's own CCA gives them. So it can only end a `Pipeline`."""
         return self.fit(X, y).transform(X, y)
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The sum of the components' correlations on these samples, which is what `GridSearchCV` maximises."""
+        first, second = (unit_length((view - view.mean(axis=0)).T) for view in self.transform(X, y))
+        return float(np.vdot(first, second))
 
     def __sklearn_tags__(self):  # type: ignore[no-untyped-def]
         tags = super().__sklearn_tags__()

@@ -1,7 +1,9 @@
 """A face in a picture, and the geometry that its landmarks give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -43,6 +45,13 @@ class Face:
     image_bgr: np.ndarray
     landmarks: np.ndarray
     irises: np.ndarray | None = None
+    presence: float = float("inf")
+    """The landmark model's log-odds that this is a face."""
+
+    @cached_property
+    def from_pixels(self) -> dict[object, Any]:
+        """What `once_per_face` has worked out."""
+        return {}
 
     @cached_property
     def xyxy(self) -> np.ndarray:
@@ -57,9 +66,16 @@ class Face:
         left, top, right, bottom = (int(v) for v in self.xyxy.round().clip(0, [width, height] * 2))
         return left, top, right - left, bottom - top
 
+    @cached_property
+    def quarters_turned(self) -> int:
+        """How far the face is turned clockwise, to the nearest quarter: 0 when upright and 2 when upside down."""
+        return round(self.region.tilt_rad / (np.pi / 2)) % 4
+
     @property
     def width(self) -> float:
-        return float(self.xyxy[2] - self.xyxy[0])
+        """From cheek to cheek, also for a face on its side."""
+        across, down = self.xyxy[2:] - self.xyxy[:2]
+        return float(down if self.quarters_turned in (1, 3) else across)
 
     @property
     def centre_xy(self) -> np.ndarray:
@@ -96,19 +112,34 @@ class Face:
     def in_picture(self, image_bgr: np.ndarray) -> "Face":
         """The same landmarks on other pixels, keeping the geometry already worked out."""
         face = Face(image_bgr, self.landmarks)
-        vars(face).update(vars(self), image_bgr=image_bgr)
+        vars(face).update(vars(self), image_bgr=image_bgr, from_pixels={})
         return face
 
     def shifted(self, step_xy: np.ndarray) -> "Face":
         """The same pixels, with the landmarks moved by a step."""
-        return Face(self.image_bgr, self.landmarks + np.array([*step_xy, 0], np.float32))
+        return Face(self.image_bgr, self.landmarks + np.array([*step_xy, 0], np.float32), presence=self.presence)
 
     def moved(self, matrix: np.ndarray, image_bgr: np.ndarray) -> "Face":
         """The same face in `image_bgr`, into which the (2, 3) similarity `matrix` maps its points."""
         linear, shift = matrix[:, :2].T, matrix[:, 2]
         depth = self.landmarks[:, 2] * np.hypot(*linear[0])
         landmarks = np.column_stack([self.landmarks[:, :2] @ linear + shift, depth]).astype(np.float32)
-        return Face(image_bgr, landmarks, None if self.irises is None else self.irises @ linear + shift)
+        return Face(image_bgr, landmarks, None if self.irises is None else self.irises @ linear + shift, self.presence)
+
+
+Value = TypeVar("Value")
+
+
+def once_per_face(work: Callable[[Face], Value]) -> Callable[[Face], Value]:
+    """Keeps a function's result with the face, as identity, attributes and quality ask for the same things."""
+
+    @wraps(work)
+    def remembered(face: Face) -> Value:
+        if work not in face.from_pixels:
+            face.from_pixels[work] = work(face)
+        return face.from_pixels[work]
+
+    return remembered
 
 
 def overlap(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> float:

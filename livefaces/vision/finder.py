@@ -1,72 +1,26 @@
 """Finding every face in one picture, whatever its size."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
+from dataclasses import replace
 
+import cv2
 import numpy as np
 
+from livefaces.vision.confirming import LENIENT_PRESENCE, confirm, is_convincing, is_ornament
 from livefaces.vision.face import Face, Region, overlap
-from livefaces.vision.mediapipe_models import Detection, detect, find_landmarks
+from livefaces.vision.mediapipe_models import Detection, detect
+from livefaces.vision.views import FINEST_VIEW, SMALL_PICTURE, tile_levels, whole_view, wide_view
+from livefaces.vision.warp import quarter_turn
 
+MAX_FACES_IN_PHOTO = 200
 SAME_FACE_OVERLAP = 0.5
 _SURE_DETECTION = 0.6
-_SMALL_PICTURE = 320
-_WIDE_ZOOM = 2.2
-_TILE_STEP = 0.85
-"""Tiles lie this share of their side apart, so that a face on a seam is whole in one of them."""
-
-# The landmark model's log-odds that it sees a face.
-LENIENT_PRESENCE = -3.0
-_STRICT_PRESENCE, _HOPELESS_PRESENCE = 8.0, -8.0
-_UNDETECTED_PRESENCE = 2.0
-_ROUGH_PASS_ALLOWANCE = 11.0
-"""The first pass is framed by the detector's box, and scores lower for that."""
-_DOUBTFUL_SCORE, _CERTAIN_SCORE = 0.55, 0.75
-
-_TIGHT_CROP_ASPECTS, _TIGHT_CROP_ZOOMS, _SMALLEST_TIGHT_CROP = (0.7, 1.4), (1.5, 1.2, 1.9), 16
-_SMALLEST_SHARE_OF_VIEW = 1 / 15
 _CROWD = 10
-_TILE_SHARE = 0.5625  # so that two tiles cover 16:9
-MAX_FACES_IN_PHOTO = 200
-FINEST_VIEW = 720
-"""A view finds faces down to a sixteenth of its side, so views are split until they are about this small."""
-
-
-def whole_view(image_bgr: np.ndarray, zoom_out: float = 1.0) -> Region:
-    """The square that just holds the picture."""
-    height, width = image_bgr.shape[:2]
-    return Region(((width - 1) / 2, (height - 1) / 2), max(height, width) * zoom_out)
-
-
-def wide_view(image_bgr: np.ndarray) -> Region:
-    """The picture with a margin around it, without which a face that fills it is not found."""
-    return whole_view(image_bgr, _WIDE_ZOOM)
-
-
-def tile_levels(image_bgr: np.ndarray) -> Iterator[list[Region]]:
-    """Ever finer sets of views that cover the picture. A face too small for one set is whole in the next."""
-    height, width = image_bgr.shape[:2]
-    side = float(max(height, width))
-
-    def centres(length: int) -> np.ndarray:
-        if length <= side:
-            return np.array([length / 2])
-        return np.linspace(side / 2, length - side / 2, int(np.ceil((length - side) / (_TILE_STEP * side))) + 1)
-
-    while side > _SMALL_PICTURE:
-        side *= _TILE_SHARE
-        yield [Region((x, y), side) for y in centres(height) for x in centres(width)]
-
-
-def confirm(image_bgr: np.ndarray, detection: Detection, min_presence: float | None = None) -> Face | None:
-    """Landmarks for a detection, unless the landmark model sees no face there."""
-    if min_presence is None:  # the less sure the detector, the surer the landmark model must be
-        min_presence = float(
-            np.interp(detection.score, (_DOUBTFUL_SCORE, _CERTAIN_SCORE), (_STRICT_PRESENCE, LENIENT_PRESENCE))
-        )
-    rough = find_landmarks(image_bgr, detection.region, max(_HOPELESS_PRESENCE, min_presence - _ROUGH_PASS_ALLOWANCE))
-    # The second pass is framed by the first one's landmarks, as it is when a face is being followed.
-    return rough and find_landmarks(image_bgr, rough.region, min_presence)
+_SMALL_PICTURE_ZOOM = 1.6
+_SMALLEST_SHARE_OF_VIEW = 1 / 15
+_TIGHT_CROP_ASPECTS, _TIGHT_CROP_ZOOMS, _SMALLEST_TIGHT_CROP = (0.7, 1.4), (1.5, 1.2, 1.9), 16
+_UNDETECTED_PRESENCE = 6.0
+"""What the landmark model must give a tight crop in which the detector sees nothing."""
 
 
 def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
@@ -75,20 +29,42 @@ def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
 
 
 def find_faces(image_bgr: np.ndarray) -> list[Face]:
-    """All faces, from left to right."""
+    """All faces, from left to right. A picture that lies on its side or upside down is searched the right way up."""
+    faces = _search(image_bgr)
+    if quarters := _quarters_turned(image_bgr, faces):
+        upright, matrix = quarter_turn(image_bgr, quarters)
+        found = [face.moved(cv2.invertAffineTransform(matrix), image_bgr) for face in _search(upright)]
+        faces = found + [face for face in faces if is_convincing(face) and is_new(face.xyxy, found)]
+    return sorted(faces, key=lambda face: face.centre_xy[0])
+
+
+def _quarters_turned(image_bgr: np.ndarray, faces: list[Face]) -> int:
+    """By how many quarters the picture is turned clockwise, judged by its clear faces."""
+    clear = [face for face in faces if is_convincing(face)]
+    for quarters in () if clear else (2, 1, 3):
+        zoom = _SMALL_PICTURE_ZOOM if max(image_bgr.shape) < SMALL_PICTURE else 1.0
+        for detection in detect(image_bgr, replace(whole_view(image_bgr, zoom), tilt_rad=quarters * np.pi / 2)):
+            if detection.score >= _SURE_DETECTION and (face := confirm(image_bgr, detection)) and is_convincing(face):
+                return face.quarters_turned
+    turns = [face.quarters_turned for face in clear]
+    return 0 if not turns or 0 in turns else turns[0]
+
+
+def _search(image_bgr: np.ndarray) -> list[Face]:
+    """The faces that show when the picture is taken to be upright."""
     faces: list[Face] = []
 
     def look(views: list[Region]) -> list[Detection]:
         detections = [found for view in views for found in detect(image_bgr, view)]
         for detection in sorted(detections, key=lambda found: -found.score):
             if len(faces) < MAX_FACES_IN_PHOTO and is_new(detection.xyxy, faces):
-                face = confirm(image_bgr, detection)
+                face = confirm(image_bgr, detection, may_be_turned=not faces)
                 if face is not None and is_new(face.xyxy, faces):
                     faces.append(face)
         return detections
 
     views, levels = [whole_view(image_bgr)], tile_levels(image_bgr)
-    if views[0].side < _SMALL_PICTURE:
+    if views[0].side < SMALL_PICTURE:
         detections = look([*views, wide_view(image_bgr)])
         faces = faces or _tight_crop(image_bgr, detections)
     else:
@@ -99,7 +75,7 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
         # In a crowd, or once some faces are near the finest view's limit, there may be more.
         if len(faces) > _CROWD or any(face.width < views[-1].side * _SMALLEST_SHARE_OF_VIEW for face in faces):
             look(next(levels, []))
-    return sorted(faces, key=lambda face: face.centre_xy[0])
+    return [face for face in faces if not is_ornament(face, faces)]
 
 
 def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face]:
@@ -112,7 +88,10 @@ def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face
     whole = [
         (Detection(np.zeros(4), whole_view(image_bgr, zoom), 0), _UNDETECTED_PRESENCE) for zoom in _TIGHT_CROP_ZOOMS
     ]
-    return list(islice(filter(None, (confirm(image_bgr, *guess) for guess in large + whole)), 1))
+    for detection, min_presence in large + whole:
+        if face := confirm(image_bgr, detection, min_presence):
+            return [face]
+    return []
 
 
 def find_subject(image_bgr: np.ndarray) -> Face | None:

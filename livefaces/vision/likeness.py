@@ -42,15 +42,15 @@ def is_still(now: np.ndarray, before: np.ndarray) -> bool:
 
 def has_changed(now: np.ndarray, before: np.ndarray) -> bool:
     """Whether the face looks clearly other than it did, as after turning."""
-    return _correlation(now, before) < _UNCHANGED
+    return correlation(now, before) < _UNCHANGED
 
 
 def may_be_another(now: np.ndarray, before: np.ndarray) -> bool:
     """Whether this could be someone else. The eyes alone can vouch for a face whose mouth has just been covered."""
-    return _correlation(now, before) < _SAME_FACE and _correlation(now[_EYES], before[_EYES]) < _SAME_EYES
+    return correlation(now, before) < _SAME_FACE and correlation(now[_EYES], before[_EYES]) < _SAME_EYES
 
 
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
+def correlation(a: np.ndarray, b: np.ndarray) -> float:
     """The correlation of their detail only, since all faces share their broad shading."""
     first, second = (cv2.subtract(x, cv2.blur(x, (5, 5)), dtype=cv2.CV_32F) for x in (a, b))
     return float(np.vdot(first, second) / (cv2.norm(first) * cv2.norm(second) + 1e-6))

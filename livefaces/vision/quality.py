@@ -1,12 +1,12 @@
-"""How usable a face is: what enrolment asks of the person, and what makes strangers look alike."""
+"""How usable a face is: what enrolment asks of the person."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from livefaces.vision.crops import network_crop
-from livefaces.vision.face import Face
+from livefaces.vision.crops import network_crop, sface_crop
+from livefaces.vision.face import Face, once_per_face
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Quality:
     """Fine detail as a share of all contrast, so that it does not depend on the light."""
     eye_opening: float
     """The eyes' height over their width."""
+    texture: float
+    """The share of all edges that the faint ones make up. Blocks, burnt-out skin and drawings have none."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,27 @@ _LIMITS = (
     ("brightness", 50, 16, "Too dark: brightness {:.0f} of 255 (good from {}). Add light in front."),
     ("sharpness", 0.095, 0.045, "Blurred: sharpness {:.3f} (good from {}). Hold still, or clean the lens."),
     ("eye_opening", 0.16, -1, "The eyes look closed: opening {:.2f} (good from {}). Open them."),
+    ("texture", 0.07, 0.015, "Pixelated, overexposed or drawn: texture {:.3f} (good from {}). Use a plain photo."),
 )
+_FAINT_EDGES = 0.6
 _LIDS = [[159, 145], [386, 374]]
 _FEATURES = [46, 52, 55, 285, 282, 276, 33, 133, 362, 263, 4, 61, 291, 17]  # brows, eyes, nose and mouth
 
 
+@once_per_face
+def texture(face: Face) -> float:
+    """See `Quality.texture`."""
+    inner = cv2.cvtColor(sface_crop(face)[38:104, 28:84], cv2.COLOR_BGR2GRAY)
+    edges = np.concatenate(
+        [cv2.absdiff(inner[1:], inner[:-1]).ravel(), cv2.absdiff(inner[:, 1:], inner[:, :-1]).ravel()]
+    )
+    edges.sort(kind="stable")
+    return float(edges[: int(len(edges) * _FAINT_EDGES)].sum() / (edges.sum() + 1))
+
+
+@once_per_face
 def measure(face: Face) -> Quality:
+    """Everything that `flaws` judges."""
     inner = cv2.cvtColor(network_crop(face), cv2.COLOR_BGR2GRAY).astype(np.float32)[16:60, 14:50]
     smooth = cv2.GaussianBlur(inner, (0, 0), 0.7)  # so that sensor noise does not pass for detail
     detail = smooth - cv2.GaussianBlur(inner, (0, 0), 1.4)
@@ -68,6 +85,7 @@ def measure(face: Face) -> Quality:
         brightness=float(np.partition(inner, -inner.size // 10, axis=None)[-inner.size // 10]),
         sharpness=float(detail.std() / (smooth.std() + 1)),
         eye_opening=float(eye_height / eye_width),
+        texture=texture(face),
     )
 
 
@@ -79,15 +97,3 @@ def flaws(quality: Quality) -> list[Flaw]:
         if (severity := (value - good) / (unusable - good)) > 0:
             found.append(Flaw(message.format(value, good), severity > 1, severity))
     return sorted(found, key=lambda flaw: -flaw.severity)
-
-
-def impairments(quality: Quality) -> dict[str, float]:
-    """Lack of detail, cut-off, darkness and turn, each from 0 for a clear face to about 1 for a barely usable one.
-
-    Two strangers who share one of these look more alike to a network than they are.
-    """
-    coarse = max((0.125 - quality.sharpness) / 0.07, (56 - quality.width) / 45)
-    cut_off = (0.95 - quality.inside) / 0.3
-    dark, turned = (45 - quality.brightness) / 80, (quality.turn_deg - 30) / 40
-    found = {"coarse": coarse, "cut_off": cut_off, "dark": dark, "turned": turned}
-    return {name: min(max(value, 0.0), 1.5) for name, value in found.items()}

@@ -1,15 +1,17 @@
 """Where and when the detector looks for newcomers in a video. It costs as much as following two faces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import cycle
 
 import cv2
 import numpy as np
 
 from livefaces.vision.face import Face, Region
-from livefaces.vision.finder import FINEST_VIEW, tile_levels, whole_view, wide_view
+from livefaces.vision.views import FINEST_VIEW, tile_levels, whole_view, wide_view
 
 _CELLS = 48
+_WAYS_UP = (0, 0, 2, 0, 0, 1, 0, 0, 3)
 _CHANGED_GREY_LEVELS, _CHANGED_CELLS = 10, 3
 _EMPTY_AFTER_CHANGE_S, _OCCUPIED_AFTER_CHANGE_S = 0.095, 0.13
 _HEAD, _SHOULDERS = np.array([[-1.0, -1.2], [1.0, 1.0]]), np.array([[-1.8, 0.7], [1.8, 3.5]])
@@ -39,11 +41,13 @@ class Search:
                 break
             self._tiles += [_View(region, after_change_s=0.4 * level, anyway_s=2.0 * level) for region in regions]
             side = regions[0].side
+        self._usual_quarters, self._other_ways, self._is_hurried = 0, cycle(_WAYS_UP), False
         self._cells_per_pixel = _CELLS / np.array(image_bgr.shape[1::-1])
 
     def hurry(self) -> None:
         """Makes the next frame search at once, as after a face was lost."""
         self._whole.searched_s = self._wide.searched_s = -np.inf
+        self._is_hurried = True
 
     def views(self, image_bgr: np.ndarray, time_s: float, faces: Sequence[Face]) -> list[Region]:
         """The views to search in this frame: at most two, so that no frame is slow."""
@@ -59,7 +63,17 @@ class Search:
         chosen += sorted((view for view in due if view is not self._whole), key=lambda view: view.searched_s)[:1]
         for view in chosen:
             view.searched_s, view.scene = time_s, scene
-        return [view.region for view in chosen]
+        regions = [replace(view.region, tilt_rad=self._quarters(view, faces) * np.pi / 2) for view in chosen]
+        self._is_hurried = False
+        return regions
+
+    def _quarters(self, view: _View, faces: Sequence[Face]) -> int:
+        """Which way up to search: as the faces are, and in an empty picture now and then each other way."""
+        if faces:
+            self._usual_quarters = faces[0].quarters_turned
+        elif view is self._whole and not self._is_hurried:
+            return (self._usual_quarters + next(self._other_ways)) % 4
+        return self._usual_quarters
 
     def _changed(self, view: _View, scene: np.ndarray, faces: Sequence[Face]) -> bool:
         changed = view.scene is None or cv2.absdiff(scene, view.scene) > _CHANGED_GREY_LEVELS

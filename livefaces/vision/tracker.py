@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from livefaces.vision.confirming import LENIENT_PRESENCE, confirm, is_convincing, is_ornament, turned_upright
 from livefaces.vision.face import Face, Region, overlap
-from livefaces.vision.finder import LENIENT_PRESENCE, confirm, is_new
+from livefaces.vision.finder import is_new
 from livefaces.vision.likeness import is_still, may_be_another, slid, thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.search import Search
@@ -82,7 +83,8 @@ class Tracker:
                 for detection in sorted(detect(image_bgr, view), key=lambda found: -found.region.side):
                     if len(self._sightings) < MAX_FACES and is_new(detection.xyxy, self._faces()):
                         expected = any(overlap(detection.xyxy, lost.face.xyxy) for lost in self._lost)
-                        self._admit(confirm(image_bgr, detection, 0 if expected else None), time_s)
+                        face = confirm(image_bgr, detection, 0 if expected else None, may_be_turned=not self._sightings)
+                        self._admit(face, time_s)
 
         self._sightings.sort(key=lambda sighting: sighting.track)
         return [replace(one, crowded=True) if self._is_crowded(one) else one for one in self._sightings]
@@ -97,7 +99,7 @@ class Tracker:
 
     def _admit(self, face: Face | None, time_s: float) -> None:
         """Starts to follow a face, under the number of one that was just lost nearby, or a new one."""
-        if face is None or not is_new(face.xyxy, self._faces()):
+        if face is None or not is_new(face.xyxy, self._faces()) or is_ornament(face, self._faces()):
             return
 
         def distance(lost: Sighting) -> float:
@@ -131,6 +133,9 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
         return None
     small, (dx, dy) = thumbnail(face), _MOMENTUM * (face.centre_xy - before.face.centre_xy)
     abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.latest_thumbnail)
+    has_faded = is_convincing(before.face) and not is_convincing(face)
+    if abrupt and has_faded and (turned := turned_upright(image_bgr, face.region, face)):
+        face, small = turned, thumbnail(turned)
     return Sighting(before.track, face, small, small, time_s, time_s, abrupt, step_xy=(dx, dy))
 
 

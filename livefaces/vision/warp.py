@@ -21,12 +21,20 @@ def resizing(scale_xy: np.ndarray, origin_xy: np.ndarray) -> np.ndarray:
     return np.column_stack([np.diag(scale_xy), (0.5 - origin_xy) * scale_xy - 0.5])
 
 
-def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, replicate: bool) -> np.ndarray:
-    """A square of `size` pixels, averaged where it shrinks. Outside the picture it is replicated or black."""
+def quarter_turn(image: np.ndarray, quarters: int) -> tuple[np.ndarray, np.ndarray]:
+    """The picture turned anticlockwise by whole quarters, and the (2, 3) matrix that maps its points there."""
+    turned = np.ascontiguousarray(np.rot90(image, quarters))
+    old_centre, new_centre = ((np.array(picture.shape[1::-1]) - 1) / 2 for picture in (image, turned))
+    matrix = cv2.getRotationMatrix2D((0, 0), 90 * quarters, 1).round()
+    matrix[:, 2] = new_centre - matrix[:, :2] @ old_centre
+    return turned, matrix
+
+
+def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, border: int) -> np.ndarray:
+    """A square of `size` pixels, averaged where it shrinks. `border` is OpenCV's, for what lies outside."""
     scale = float(np.hypot(matrix[0, 0], matrix[0, 1]))
     if scale < _SAMPLING_SUFFICES:
         image, matrix = _shrunk(image, matrix, size, scale)
-    border = cv2.BORDER_REPLICATE if replicate else cv2.BORDER_CONSTANT
     return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR, borderMode=border)
 
 

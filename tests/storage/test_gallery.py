@@ -1,7 +1,6 @@
 """The gallery loses nothing and leaks nothing."""
 
 import json
-import resource
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from contextlib import closing
 
 import cv2
 import pytest
-from conftest import finish, is_private, names_in
+from conftest import finish, is_private, limited, names_in, needs_linux
 from faces import COLLINS, HOPPER, orl, scene
 from hypothesis import given
 from hypothesis import strategies as st
@@ -164,7 +163,7 @@ def manifest(**fields):
 @pytest.mark.parametrize(
     ("entry", "data", "cause"),
     [
-        ("manifest.json", manifest(version=2), "version 2"),
+        ("manifest.json", manifest(version=9), "version 9"),
         ("manifest.json", manifest(names=["A", "\x1b[2J"]), "control character"),
         ("manifest.json", manifest(names=["A", 7]), "Cannot read"),
         ("manifest.json", manifest(names=["A"] * (MAX_CAPTURES + 1)), "too large"),
@@ -240,6 +239,7 @@ for limit in itertools.count():
 """
 
 
+@needs_linux
 @pytest.mark.parametrize(
     ("arguments", "after"),
     [
@@ -257,12 +257,29 @@ def test_kill_9_at_any_step_leaves_the_gallery_as_before_or_as_after(exported, s
     assert finished == f"0 {after}"
 
 
+@needs_linux
 def test_a_full_disk_is_an_error_that_loses_nothing(collins, start):
     size = Gallery().path.stat().st_size
-    no_room = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+    no_room = limited("RLIMIT_FSIZE", size)
     assert finish(start("enroll", "Hopper", "--from", HOPPER, **no_room)).refused("disk has room")
     Gallery().check_health()
     assert enrolled() == ["Collins"]
+
+
+@needs_linux
+@pytest.mark.parametrize("room", [1 << 12, 1 << 16, 1 << 20])
+@pytest.mark.parametrize("change", [("remove", "Collins", "--yes"), ("rename", "Collins", "Eileen")])
+def test_on_a_nearly_full_disk_the_message_is_true(collins, start, change, room):
+    outcome = finish(start("gallery", *change, **limited("RLIMIT_FSIZE", room)))
+    assert (outcome.status == 0) == ("Collins" not in enrolled())
+
+
+@needs_linux
+def test_the_next_command_removes_what_a_killed_export_left(cli, collins, start, tmp_path):
+    script = "import os, livefaces.cli.main as m; os.fsync = lambda _: os.kill(os.getpid(), 9); m.main()"
+    assert finish(start("-c", script, "gallery", "export", "all.zip", program=[sys.executable])).status == -9
+    assert len(list(tmp_path.glob(".*.partial"))) == 1
+    assert cli("gallery", "list").status == 0 and [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
 def test_a_running_run_follows_enrolment_and_removal(long_clip):

@@ -19,6 +19,7 @@ import livefaces
 from livefaces import Gallery, LivefacesError, ReplayMismatch
 from livefaces.attributes.library import taught_attributes
 from livefaces.enrolment.importing import import_archive
+from livefaces.features.table import load_model
 from livefaces.identity.calibration import load_calibration
 from livefaces.identity.roster import Roster
 from livefaces.sources.photos import read_photo
@@ -36,7 +37,7 @@ def test_version_1_opens_whole(cli, stored, home, monkeypatch):
     (result,) = cli("identify", COLLINS, "--jsonl", "-").lines
     assert names_in(result) == ["Eileen Collins"]
     assert result["faces"][0]["attributes"]["who"]["label"] == "astronaut"
-    assert load_calibration(home, "builtin").tightened_by == 0.02
+    assert load_calibration(home, load_model("builtin", home)).tightened_by == 0.02
     assert cli("replay", "recording", "--jsonl", "-").out == Path("recording/results.jsonl").read_text()
     assert livefaces.check_replay("recording", names_only=True) == 4
     monkeypatch.setenv("LIVEFACES_HOME", "elsewhere")
@@ -97,7 +98,7 @@ def test_2000_damaged_files_give_a_result_or_a_clear_error(stored, home, tmp_pat
         (home / "gallery.sqlite", 350, use_gallery),
         (Path("export.zip"), 350, lambda: import_archive(elsewhere, Path("export.zip"))),
         (next(home.glob("attributes/*")), 100, lambda: taught_attributes(home)),
-        (home / "calibration-builtin.json", 60, lambda: load_calibration(home, "builtin")),
+        (home / "calibration-builtin.json", 60, lambda: load_calibration(home, load_model("builtin", home))),
         (Path("video.mjpeg"), 60, lambda: list(VideoFile.open(Path("video.mjpeg")))),
     ]
     rng, errors = np.random.default_rng(0), []

@@ -7,6 +7,8 @@ from faces import orl
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from livefaces import CCA, FASS, PairVerifier
@@ -95,3 +97,13 @@ def test_the_verifier_learns_across_a_change_of_view_in_a_grid_search():
     assert search.score(pairs[400:], same[400:]) > 0.95
     with pytest.raises(ValueError, match="two vectors"):
         PairVerifier().fit(pairs[:, 1:], same)
+
+
+def test_cca_chooses_its_regulariser_in_a_grid_search_and_ends_a_pipeline():
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(60, 2))
+    x, y = (shared @ rng.normal(size=(2, 50)) + rng.normal(size=(60, 50)) for _ in range(2))
+    pipeline = make_pipeline(StandardScaler(), CCA(2))
+    search = GridSearchCV(pipeline, {"cca__regularization": [1e-6, 100]}, cv=3).fit(x, y)
+    assert search.best_params_ == {"cca__regularization": 100} and search.best_score_ > 1.8
+    assert search.transform(x).shape == (60, 2)

@@ -32,10 +32,10 @@ def test_warp_keeps_positions_and_averages_fine_detail(scale, degrees):
     image = (200 * np.exp(-((x - 450) ** 2 + (y - 430) ** 2) * (scale / 3) ** 2)).astype(np.float32)
     matrix = cv2.getRotationMatrix2D((450, 430), degrees, scale)
     matrix[:, 2] += (12 - 450, 17 - 430)
-    moments = cv2.moments(warp(image, matrix, 32, replicate=True))
+    moments = cv2.moments(warp(image, matrix, 32, border=cv2.BORDER_REPLICATE))
     assert (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]) == pytest.approx((12, 17), abs=0.1)
     if scale < 0.5:
-        assert warp(((x + y) % 2 * 255).astype(np.uint8), matrix, 32, replicate=True).std() < 2
+        assert warp(((x + y) % 2 * 255).astype(np.uint8), matrix, 32, border=cv2.BORDER_REPLICATE).std() < 2
 
 
 def test_outside_the_picture_is_black_for_sface_and_replicated_for_our_networks():
@@ -56,7 +56,7 @@ def test_the_papers_crops_are_masked_equalised_and_follow_the_irises():
 
 
 def test_virtual_samples_differ_but_are_repeatable():
-    face, variety = crops.portrait(face_of(COLLINS), 80), Variety(6, makeup=2, borders=True)
+    face, variety = crops.portrait(face_of(COLLINS), 80), Variety(6, makeup=2)
     first, again = ([crops.network_crop(sample) for sample in virtual_samples(face, variety)] for _ in range(2))
     assert len({crop.tobytes() for crop in first}) == 6
     assert np.array_equal(first, again)

@@ -1,0 +1,70 @@
+"""What differs on Windows and macOS, by stand-ins, and what the command prints."""
+
+import errno
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from faces import COLLINS
+
+import livefaces
+from livefaces import FaceResult, Frame, FrameResult
+from livefaces.cli import main, platforms
+from livefaces.cli.presenter import Presenter
+from livefaces.desktop import window
+from livefaces.pipeline.pipeline import Analysis
+
+
+def test_wildcards_are_expanded_where_no_shell_does_it():
+    for name in ("b.jpg", "a.jpg"):
+        Path(name).touch()
+    assert platforms.expand_wildcards(["identify", "*.jpg", "*.png"]) == ["identify", "a.jpg", "b.jpg", "*.png"]
+
+
+def test_windows_calls_a_closed_pipe_an_invalid_argument(monkeypatch):
+    invalid = OSError(errno.EINVAL, "Invalid argument")
+    monkeypatch.setattr(sys, "platform", "linux")
+    assert not platforms.is_closed_pipe(invalid)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert platforms.is_closed_pipe(invalid)
+
+
+def test_piped_data_is_utf8_whatever_the_code_page(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", piped := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    platforms.use_utf8_for_data()
+    print("李", end="", flush=True)
+    assert piped.buffer.getvalue() == "李".encode()
+
+
+@pytest.mark.parametrize(
+    ("platform", "error", "remedy"),
+    [
+        ("win32", "DLL load failed while importing cv2", "Media Feature Pack"),
+        ("darwin", "dlopen(cv2.abi3.so): Library not loaded", "macOS 13"),
+        ("linux", "libGL.so.1: cannot open shared object file", "libgl1"),
+    ],
+)
+def test_a_missing_system_library_has_its_platforms_remedy(monkeypatch, platform, error, remedy):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert remedy in main._explained(ImportError(error))[1]
+
+
+def test_a_minimised_window_on_a_mac_is_not_taken_for_closed(monkeypatch):
+    monkeypatch.setattr(window.cv2, "getWindowProperty", lambda *_: 0)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert window._is_open()
+
+
+def test_a_home_that_cannot_be_made_is_explained(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(livefaces.Unavailable, match="Cannot"):
+        livefaces.enroll("Ada", COLLINS, livefaces.Settings(home=tmp_path / "file/home"))
+
+
+def test_the_summary_says_how_many_names_it_leaves_out(cli, capsys):
+    faces = tuple(FaceResult(n, (0, 0, 9, 9), "known", f"p{n}", 0.9, {}) for n in range(41))
+    analysis = Analysis(Frame(np.zeros((9, 9, 3), np.uint8), 0), FrameResult("", 0, 0, "builtin", faces))
+    Presenter(window=False, mirrored=False, live=False, fps=30, jsonl=None, video=None).present([analysis])
+    assert "and 31 more (41 people in all)" in capsys.readouterr().err
