@@ -1,4 +1,4 @@
-"""`python -m training DATA` refits everything that livefaces ships, apart from the two networks."""
+"""`python -m training DATA` refits everything that livefaces ships, apart from the networks."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,29 +6,38 @@ from typing import Annotated
 import typer
 
 from livefaces.cli.terminal import progress, show_table, silence_native_libraries
-from livefaces.features.table import load_model
+from livefaces.evaluation.report import Table
+from livefaces.features.networks import ForeignNetwork, InputRange
+from livefaces.features.table import MODELS, load_model
 from livefaces.storage.home import default_home
-from training import attributes, identity
+from training import attributes, identity, liveness
 
-PARTS = ("attributes", "identity")
+PARTS = ("attributes", "identity", "liveness")
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds packs, fam, ymu, nuaa, yale, pointing04 and video.")],
-    only: Annotated[str | None, typer.Option(help="attributes or identity.")] = None,
+    data: Annotated[Path, typer.Argument(help="The research data, as models/README.md lists it.")],
+    only: Annotated[str | None, typer.Option(help=f"One of {', '.join(PARTS)}.")] = None,
+    judge: Annotated[
+        Path | None, typer.Option(help="A third ONNX face network, on -1..1, to find people who are in a set twice.")
+    ] = None,
 ) -> None:
-    """Refit the attribute subspaces, the verifiers and the calibration, in the checkout's models/ and calibration/."""
+    """Refit the attribute subspaces, the scorers, the calibration and the test of life, in the checkout."""
     if only not in (None, *PARTS):
-        raise typer.BadParameter(f"--only takes {' or '.join(PARTS)}.")
+        raise typer.BadParameter(f"--only takes one of {', '.join(PARTS)}.")
     silence_native_libraries()
-    root = Path(__file__).parents[1]
-    if only != "identity":  # first, because recognition asks the glasses attribute
-        for title, table in attributes.rebuild(data, root / "models", progress).items():
-            show_table(title, table)
-    if only != "attributes":
-        models = [load_model(name, default_home()) for name in ("pixels", "builtin", "sface")]
-        for title, table in identity.rebuild(data, root, models, progress).items():
-            show_table(title, table)
+    root, tables = Path(__file__).parents[1], dict[str, Table]()
+    if only in (None, "attributes"):
+        tables |= attributes.rebuild(data, root / "models", progress)
+    if only in (None, "identity"):
+        models = [load_model(name, default_home()) for name in MODELS]
+        tables |= identity.rebuild(
+            data, root, models, ForeignNetwork(judge, InputRange(-1, 1)) if judge else None, progress
+        )
+    if only in (None, "liveness"):
+        tables |= liveness.rebuild(data, root / "models", progress)
+    for title, table in tables.items():
+        show_table(title, table)
 
 
 typer.run(main)

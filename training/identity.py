@@ -1,161 +1,193 @@
-"""Fitting each feature model's scorer on FAM, and calibrating its scores on strangers."""
+"""Fitting each feature model's scorer on FAM, calibrating it on strangers, and measuring the promise."""
 
 import json
 from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha1
 from pathlib import Path
 
 import numpy as np
 
-from livefaces.evaluation.fam import person_folds, read_fam
-from livefaces.evaluation.metrics import NOT_FOUND
-from livefaces.evaluation.photo_sets import PeopleSet
+from livefaces.evaluation.fam import person_folds
 from livefaces.evaluation.report import Table
-from livefaces.features.models import FeatureModel
-from livefaces.identity.calibration import ANCHOR_RATE, VERSION, Tail, deviations
-from livefaces.identity.scorer import Background, Scorer
+from livefaces.features.conditions import shipped_population
+from livefaces.features.models import Extractor, FeatureModel, pooled
+from livefaces.features.networks import ForeignNetwork
+from livefaces.identity.calibration import Calibration
+from livefaces.identity.evidence import FEWEST_VIEWS, POOL_SIZE
+from livefaces.identity.matcher import Matcher
+from livefaces.identity.scorer import Scorer
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
-from livefaces.sources.video import VideoFile
 from livefaces.subspaces.reconstruction import unit_length
-from livefaces.vision.face import Face
-from livefaces.vision.finder import find_subject
-from livefaces.vision.subjects import digests, map_subjects
-from training.attributes import POINTING_PERSON, aligned_face
-from training.packs import read_pack
+from livefaces.vision.crops import sface_crop
+from livefaces.vision.subjects import digests
+from training.calibration import ClipScores, StrangerScores, fit_calibration
+from training.population import OrdinaryPairs, fit_population, save_population
+from training.strangers import SPOILT, Group, read_clips, read_groups
 
-SAFETY_Z = 0.02
-"""Added to every anchor, because the sets are small and other cameras will differ."""
-_BACKGROUND_PACKS = {"fiw": 3, "cfp": 4, "celeba": 2, "rof": 3}  # photos a person
-_BACKGROUND_PHOTOS, _BACKGROUND_WEIGHT = 2500, 0.3
-_TEMPLATES_A_PERSON = 4
+_REPEAT_COSINE, _REPEAT_DEVIATIONS = 0.45, 4.5
+"""The judge takes two photos for one person above both. The second matters for children, who all look alike to it."""
+_SPOILT_WEIGHT = 0.4
+_CLIPS_AGAINST = ("nuaa", "scut", "lfw", "ymu")
+_GALLERY_SIZES, _GALLERIES, _PROMISE = (5, 20, 200), 60, 0.01
+_PAIRS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Population:
-    faces: list[Face | None]
-    people: np.ndarray
+class _Described:
+    """A group under one model, without the faces that were not found."""
+
+    group: Group
+    scorer: Scorer
+    templates: np.ndarray
+    probes: np.ndarray
     enrolled: np.ndarray
+    people: np.ndarray
+    repeats: np.ndarray
+    """(n_probes, n_probes): two photos that the set calls two people, and the judge one."""
 
-    @classmethod
-    def of(cls, faces: list[Face | None], people: np.ndarray, count: int = _TEMPLATES_A_PERSON) -> "_Population":
-        """Several photos of each person are enrolled in turn, spread through their set."""
-        enrolled = np.zeros(len(faces), bool)
-        for person in np.unique(people):
-            rows = np.flatnonzero(people == person)
-            enrolled[rows[np.arange(count) * len(rows) // count]] = True
-        return cls(faces, people, enrolled)
-
-    def describe(self, model: FeatureModel) -> tuple[np.ndarray, np.ndarray]:
-        chosen = [face for face, enrolled in zip(self.faces, self.enrolled, strict=True) if enrolled]
-        templates = in_parallel(model.for_verification().template, chosen)
-        return np.array(list(templates)), np.array(list(in_parallel(model.probe, self.faces)))
-
-
-def rebuild(data: Path, root: Path, models: Sequence[FeatureModel], progress: Progress) -> dict[str, Table]:
-    sets = {
-        "fam": read_fam(data / "fam"),
-        "ymu": PeopleSet.read(data / "ymu"),
-        "nuaa": PeopleSet.read(data / "nuaa"),
-        "yale": PeopleSet.read(data / "yale", person=r"subject(\d\d)"),
-        "pointing04": PeopleSet.read(data / "pointing04", person=POINTING_PERSON),
-    }
-    np.savez_compressed(
-        root / "calibration/photos.npz", allow_pickle=False, **{n: digests(s.paths) for n, s in sets.items()}
-    )
-    populations = {
-        name: _Population.of(
-            map_subjects(lambda _, face: face, photos.paths, progress),
-            photos.people,
-            {"fam": 1, "ymu": 2}.get(name, _TEMPLATES_A_PERSON),
+    def only(self, people: np.ndarray, scorer: Scorer) -> "_Described":
+        rows = np.isin(self.people, people)
+        templates, repeats = self.templates[rows[self.enrolled]], self.repeats[np.ix_(rows, rows)]
+        return _Described(
+            self.group, scorer, templates, self.probes[rows], self.enrolled[rows], self.people[rows], repeats
         )
-        for name, photos in sets.items()
-    }
-    populations["clips"] = _clips(data / "video")
-    background_faces = _background_faces(data / "packs")
 
-    tables = {}
-    for model in progress(models, len(models), "Fitting verifiers"):
-        background = None if model.on_pixels else _background(model, *background_faces)
-        bare, fam = populations["fam"].describe(model)
-        scorer = Scorer.fit(model.score, bare, fam[1::2], background)
-        scorer.save(root / f"models/verifier-{model.name}.npz", background)
+    def stranger_scores(self, weight: float) -> StrangerScores:
+        is_same = (self.repeats | (self.people[:, None] == self.people))[:, self.enrolled]
+        scores = np.where(is_same, np.nan, _all_scores(self.scorer, self.templates, self.probes))
+        between = np.where(is_same[self.enrolled], np.nan, self.scorer.between(self.templates))
+        return StrangerScores(self.templates, self.probes, scores, between, len(set(self.people)), weight)
 
-        fam_scores = np.full((len(bare), len(bare)), np.nan)
-        for train, test in person_folds(len(bare)):
-            held_out = Scorer.fit(model.score, bare[train], fam[1::2][train], background)
-            fam_scores[np.ix_(test, test)] = _net_scores(held_out, bare[test], fam[1::2][test])
-        tails = {"fam": _tail(fam_scores, np.arange(len(bare)), np.arange(len(bare)))}
-        for name, population in list(populations.items())[1:]:
-            scores = _net_scores(scorer, *population.describe(model))
-            tails[name] = _tail(scores, population.people, population.people[population.enrolled])
-        stored = {"version": VERSION, "model": model.name, "populations": tails}
-        (root / f"calibration/{model.name}.json").write_text(json.dumps(stored, indent=2) + "\n")
-        tables[f"{model.name}: thresholds"] = {
-            name: {
-                f"{size} enrolled": Tail(t["anchor"], t["slope"]).threshold(0.01 / size) for size in (10, 200, 10_000)
-            }
-            for name, t in tails.items()
+
+def rebuild(
+    data: Path, root: Path, models: Sequence[FeatureModel], judge: ForeignNetwork | None, progress: Progress
+) -> dict[str, Table]:
+    """Writes the population, and each model's scorer and calibration. Returns the promise, each set left out."""
+    save_population(fit_population(data / "packs"), root / "models/population.npz")
+    shipped_population.cache_clear()
+    groups, clips, pairs = list(read_groups(data)), list(read_clips(data)), OrdinaryPairs.read(data / "packs")
+    sources = list(dict.fromkeys(group.source for group in groups))
+    checksums = {one: digests([path for g in groups if g.source == one for path in g.paths]) for one in sources}
+    np.savez_compressed(root / "calibration/photos.npz", allow_pickle=False, **checksums)
+    repeats = {group.name: _repeats(group, judge) for group in groups}
+
+    tables, memory = {}, dict[tuple[object, bytes], np.ndarray]()
+    for plain_model in progress(models, len(models), "Calibrating"):
+        model = replace(plain_model, extractors=tuple(_remembering(one, memory) for one in plain_model.extractors))
+        scorer, described = _describe(model, groups, repeats, pairs, root)
+        scores = {one: one.stranger_scores(_SPOILT_WEIGHT if one.group.source == SPOILT else 1) for one in described}
+        clip_scores = {clip: _clip_scores(model, scorer, clip, described) for clip in clips}
+        fits = {
+            left_out: fit_calibration(
+                [own for one, own in scores.items() if one.group.source != left_out],
+                [own for clip, own in clip_scores.items() if clip.source != left_out],
+            )
+            for left_out in (None, *sources)
         }
+        stored = {"all": asdict(fits[None]), "without": {source: asdict(fits[source]) for source in sources}}
+        rounded = json.loads(json.dumps(stored), parse_float=lambda text: round(float(text), 4))
+        (root / f"calibration/{model.name}.json").write_text(json.dumps(rounded, indent=1) + "\n")
+        if not model.on_pixels:
+            tables[f"{model.name}: strangers named"] = {
+                one.group.name: _promise(one, fits[None if one.group.source == SPOILT else one.group.source])
+                for one in described
+            }
     return dict(tables)
 
 
-def _net_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
-    """(n_probes, n_templates): what is compared with the threshold. NaN where a face was not found."""
-    scores = np.array([scorer.score(templates, probe) for probe in probes])
-    return np.where(scores > NOT_FOUND, scores - scorer.surcharge(templates, probes[:, None]), np.nan)
+def _remembering(extractor: Extractor, memory: dict[tuple[object, bytes], np.ndarray]) -> Extractor:
+    """The extractor with a memory of its costly crops, which `sface` and `combined` share."""
+    if not extractor.has_black_border:
+        return extractor
+
+    def one(crop: np.ndarray) -> np.ndarray:
+        if (key := (extractor.n_features, sha1(crop.tobytes()).digest())) not in memory:
+            memory[key] = extractor.embed([crop])[0]
+        return memory[key]
+
+    return replace(extractor, embed=lambda crops: np.array([one(crop) for crop in crops]))
 
 
-def _tail(scores: np.ndarray, probe_people: np.ndarray, template_people: np.ndarray) -> dict[str, float]:
-    """The stricter of a normal fit and the observed tail, the latter at the top of its range over resampled people."""
-    z = np.arctanh(scores.clip(-0.999, 0.999))
-    strangers = (probe_people[:, None] != template_people) & ~np.isnan(z)
-    people, rng, resampled = np.unique(probe_people), np.random.default_rng(0), []
-    for _ in range(200):
-        drawn = rng.choice(people, len(people))
-        rows, columns = (
-            np.concatenate([np.flatnonzero(own == p) for p in drawn]) for own in (probe_people, template_people)
-        )
-        resampled.append(np.quantile(z[np.ix_(rows, columns)][strangers[np.ix_(rows, columns)]], 1 - ANCHOR_RATE))
-    values = z[strangers]
-    spread = values.std()
-    anchor = max(np.quantile(resampled, 0.9), values.mean() + deviations(ANCHOR_RATE) * spread)
-    rise = np.diff(np.quantile(values, [0.99, 1 - ANCHOR_RATE]))[0] / (deviations(ANCHOR_RATE) - deviations(0.01))
-    return {
-        "anchor": round(float(anchor) + SAFETY_Z, 4),
-        "slope": round(float(max(rise, spread)), 4),
-        "people": len(people),
-        "pairs": len(values),
-    }
+def _repeats(group: Group, judge: ForeignNetwork | None) -> np.ndarray:
+    faces = [face for face in group.faces if face]
+    if judge is None or not group.may_repeat:
+        return np.zeros((len(faces), len(faces)), bool)
+    features = unit_length(np.vstack(list(in_parallel(lambda face: judge.embed([sface_crop(face)]), faces))))
+    cosines = features @ features.T
+    others = cosines[np.triu_indices(len(faces), 1)]
+    return cosines > max(_REPEAT_COSINE, others.mean() + _REPEAT_DEVIATIONS * others.std())
 
 
-def _clips(folder: Path) -> _Population:
-    """Two groups of people, each filmed in one room by one camera: a frame every half second or so."""
-    faces, people = [], []
-    for path in sorted([*folder.glob("signers/*/*"), *folder.glob("grid/*")]):
-        with closing(VideoFile.open(path)) as clip:
-            for frame in islice(clip, 0, None, 12):
-                faces.append(find_subject(frame.image_bgr))
-                people.append(path.stem if path.parent.name == "grid" else path.parent.name)
-    return _Population.of(faces, np.array(people))
+def _describe(
+    model: FeatureModel, groups: Sequence[Group], repeats: dict[str, np.ndarray], pairs: OrdinaryPairs, root: Path
+) -> tuple[Scorer, list[_Described]]:
+    """Fits and writes the scorer, and describes every group. FAM comes in halves, each with the other's scorer."""
+    described, enrolling = [], model.for_verification()
+    for group in groups:
+        found = np.array([face is not None for face in group.faces])
+        faces, enrolled = [face for face in group.faces if face], group.enrolled[found]
+        templates = in_parallel(enrolling.template, [[faces[row]] for row in np.flatnonzero(enrolled)])
+        records = np.array(list(templates)), np.array(list(in_parallel(model.probe, faces)))
+        plain = Scorer.plain(model.score, model.n_features)
+        described.append(_Described(group, plain, *records, enrolled, group.people[found], repeats[group.name]))
+
+    fam, *others = described
+    whole = np.intersect1d(fam.people[fam.enrolled], fam.people[~fam.enrolled])
+    background = None if model.on_pixels else pairs.background(model)
+
+    def fitted_on(people: np.ndarray) -> Scorer:
+        some = fam.only(people, fam.scorer)
+        return Scorer.fit(model.score, some.templates, some.probes[~some.enrolled], background)
+
+    scorer = fitted_on(whole)
+    scorer.save(root / f"models/scorer-{model.name}.npz", background)
+    halves = [
+        replace(fam.only(whole[test], fitted_on(whole[train])), group=replace(fam.group, name=f"fam, half {number}"))
+        for number, (train, test) in enumerate(person_folds(len(whole), 2), start=1)
+    ]
+    return scorer, [*halves, *(replace(one, scorer=scorer) for one in others)]
 
 
-def _background_faces(folder: Path) -> tuple[list[Face], np.ndarray]:
-    """A few photos each of many people in the packs."""
-    faces, people, rng = [], [], np.random.default_rng(0)
-    for name, count in _BACKGROUND_PACKS.items():
-        pack = read_pack(folder, name)
-        assert pack.person is not None
-        groups = (np.flatnonzero(pack.person == person) for person in np.unique(pack.person[pack.person >= 0]))
-        rows = np.concatenate([rng.permutation(own)[:count] for own in groups if len(own) > 1])[:_BACKGROUND_PHOTOS]
-        faces += [aligned_face(crop) for crop in pack.crops_bgr[rows]]
-        people += pack.person[rows].tolist()
-    return faces, np.array(people)
+def _all_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """(n_probes, n_templates), in pieces that bound the memory."""
+    pieces = np.array_split(probes, 1 + len(probes) * len(templates) // _PAIRS_AT_ONCE)
+    return np.vstack([scorer.score(templates, some[:, None]) for some in pieces])
 
 
-def _background(model: FeatureModel, faces: list[Face], people: np.ndarray) -> Background:
-    vectors = unit_length(np.vstack(list(in_parallel(lambda face: model.embed([model.crop(face)]), faces))))
-    first = np.flatnonzero(people[1:] == people[:-1])
-    return Background.of(vectors[first], vectors[first + 1], _BACKGROUND_WEIGHT)
+def _clip_scores(model: FeatureModel, scorer: Scorer, clip: Group, described: Sequence[_Described]) -> ClipScores:
+    views = np.array([model.probe(face) for face in clip.faces if face])
+    so_far = (views[:count] for count in range(FEWEST_VIEWS, len(views) + 1))
+    pools = np.array([pooled(seen[np.argsort(-seen["clarity"])[:POOL_SIZE]]) for seen in so_far])
+    against = (one for one in described if one.group.source in _CLIPS_AGAINST)
+    templates = np.concatenate(
+        [one.templates[one.people[one.enrolled].astype(str) != clip.people[0]] for one in against]
+    )
+    scores = (_all_scores(scorer, templates, probes) for probes in (views, pools))
+    return ClipScores(templates, views, next(scores), pools, next(scores))
+
+
+def _promise(one: _Described, calibration: Calibration) -> dict[str, float]:
+    """The product's own decisions over random galleries of each size that the group can fill."""
+    rng, enrolled_rows, row = np.random.default_rng(0), np.flatnonzero(one.enrolled), {}
+    owners = one.people[enrolled_rows]
+    for size in (size for size in _GALLERY_SIZES if size < len(set(one.people)) and size <= len(set(owners))):
+        named, repeated, right = [], [], []
+        for _ in range(_GALLERIES):
+            shuffled = rng.permutation(len(owners))
+            gallery = shuffled[np.sort(np.unique(owners[shuffled], return_index=True)[1])[:size]]
+            names = owners[gallery].astype(str).tolist()
+            found = Matcher(names, one.templates[gallery], one.scorer, calibration, _PROMISE).compare(one.probes)
+            is_named, is_stranger = found.margins >= 0, ~np.isin(one.people, owners[gallery])
+            is_known = ~is_stranger & ~np.isin(np.arange(len(one.people)), enrolled_rows[gallery])
+            named.append(is_named[is_stranger])
+            repeated.append(one.repeats[is_stranger][:, enrolled_rows[gallery]].any(axis=1))
+            right.append((is_named & (owners[gallery][found.rows[:, 0]] == one.people))[is_known])
+        was_named, is_repeat, was_right = np.concatenate(named), np.concatenate(repeated), np.concatenate(right)
+        row[f"{size}"] = float(was_named[~is_repeat].mean())
+        if one.group.may_repeat:
+            row[f"{size} with repeats"] = float(was_named.mean())
+        if len(was_right):
+            row[f"{size} named right"] = float(was_right.mean())
+    return row

@@ -1,28 +1,20 @@
 """The kinds of features that an attribute can be read from."""
 
 from collections.abc import Callable
-from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
 
+from livefaces.features.conditions import appearance
 from livefaces.features.networks import shipped_network
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision import crops
 from livefaces.vision.face import Face
 
-_network_features: WeakKeyDictionary[Face, np.ndarray] = WeakKeyDictionary()
-
-
-def _network(face: Face) -> np.ndarray:
-    """The attribute network's features. They are kept while the face lives, because recognition asks too."""
-    if face not in _network_features:
-        _network_features[face] = shipped_network("attributes").embed([crops.network_crop(face)])[0]
-    return _network_features[face]
-
 
 def _identity(face: Face) -> np.ndarray:
-    return unit_length(shipped_network("identity").embed([crops.network_crop(face)])[0])
+    """The first release's identity network, which keeps more of makeup and light than the one that names people."""
+    return unit_length(shipped_network("identity-cue").embed([crops.network_crop(face)])[0])
 
 
 def _landmarks(face: Face) -> np.ndarray:
@@ -51,7 +43,7 @@ def _head(face: Face) -> np.ndarray:
 
 # Ties in teaching go to the earlier.
 CUES: dict[str, Callable[[Face], np.ndarray]] = {
-    "network": _network,
+    "network": appearance,
     "landmarks": _landmarks,
     "posture": _posture,
     "identity": _identity,

@@ -41,11 +41,6 @@ class Readings:
         }
         self.read_s = time_s
 
-    def doubt(self) -> None:
-        """Makes the past count for no more than the next reading, as the face may now be someone else's."""
-        for belief in self._beliefs:
-            belief.weight = min(belief.weight, 1.0)
-
 
 class _Belief:
     """A fading mean of one attribute's probabilities."""

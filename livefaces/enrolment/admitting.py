@@ -1,4 +1,4 @@
-"""Adding captures to the gallery, unless they show someone who has another name."""
+"""Adding captures to the gallery, unless they would lead to a wrong name."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,13 @@ from livefaces.identity.matcher import Matcher
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
-from livefaces.storage.gallery import Capture
+from livefaces.storage.gallery import Capture, GalleryChanged
 from livefaces.storage.names import clean_name
-from livefaces.vision.captures import as_capture, as_face
+from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 
 _MADE_UP = 0.8
-_UNLIKE_MARGIN = -0.25
 _BATCH = 32
 
 
@@ -42,30 +41,31 @@ class Applicant:
     warnings: tuple[str, ...] = ()
 
 
-def prepare(roster: Roster, name: str, face: Face) -> Applicant:
-    """Makes a face's capture and template, unless it is unusable."""
-    warnings = usable_flaws(face)
-    if chance_of("makeup", "yes", face) > _MADE_UP:
+def prepare(roster: Roster, name: str, views: Sequence[Face]) -> Applicant:
+    """Makes a capture and its template from views of one face, unless the first and best is unusable."""
+    warnings = usable_flaws(views[0])
+    if chance_of("makeup", "yes", views[0]) > _MADE_UP:
         warnings.append("The face looks made up. A bare-faced capture is recognised better, in makeup too.")
-    capture = as_capture(clean_name(name), face)
+    capture = as_capture(clean_name(name), views)
     # From the stored capture, so that a template rebuilt later is this same one.
-    return Applicant(capture, roster.model.template(as_face(capture)), tuple(warnings))
+    return Applicant(capture, roster.model.template(as_views(capture)), tuple(warnings))
 
 
-def admit(matcher: Matcher, name: str, template: np.ndarray, among: np.ndarray, force: bool) -> tuple[str, ...]:
-    """Refuses a face that matches another name among those templates. Warns if it is unlike its own name's."""
-    own, as_probe = among & (np.array(matcher.names, object) == name), template[None]
-    if (among & ~own).any() and not force:
-        row, score, margin = (values[0, 0] for values in matcher.compare(as_probe, (among & ~own)[None]))
-        if margin >= 0:
-            raise Conflict(
-                f'This face already matches "{matcher.names[row]}" (score {score:.2f}). '
-                f'Enrol it under that name, unless "{name}" is someone else.',
-                remedy="force",
-            )
-    if own.any() and matcher.compare(as_probe, own[None])[2].max() < _UNLIKE_MARGIN:
-        return (f'This face does not look like the earlier captures of "{name}".',)
-    return ()
+def refuse_clash(matcher: Matcher, name: str, template: np.ndarray, among: np.ndarray) -> None:
+    """Refuses a face that matches another name among those templates, or is unlike its own name's."""
+    own = among & matcher.rows_of(name)
+    if (among & ~own).any() and (check := matcher.check(template, among & ~own)).name:
+        raise Conflict(
+            f'This face already matches "{check.name}" (score {check.score:.2f}). '
+            f'Enrol it under that name, unless "{name}" is someone else.',
+            remedy="force",
+        )
+    if own.any() and (check := matcher.check(template, own)).is_unlike:
+        raise Conflict(
+            f'This face does not look like the earlier captures of "{name}" (score {check.score:.2f}). '
+            "If it is someone else, give them another name.",
+            remedy="force",
+        )
 
 
 class Enrolment:
@@ -73,48 +73,63 @@ class Enrolment:
 
     def __init__(self, roster: Roster, replace: bool, force: bool) -> None:
         self._roster, self._replace, self._force = roster, replace, force
-        _, self._names, self._templates = roster.templates()
         self._admitted: set[str] = set()
+        self._read_gallery()
 
     def add(self, applicants: Sequence[Applicant], all_or_none: bool = False) -> list[Enrolled | LivefacesError]:
         """Stores, in one transaction, those who clash neither with the gallery nor with an earlier one."""
+        while True:
+            try:
+                return self._add_if_unchanged(applicants, all_or_none)
+            except GalleryChanged:
+                self._read_gallery()
+
+    def _read_gallery(self) -> None:
+        self._revision = self._roster.gallery.revision()
+        _, self._names, self._templates = self._roster.templates()
+
+    def _add_if_unchanged(self, applicants: Sequence[Applicant], all_or_none: bool) -> list[Enrolled | LivefacesError]:
         first, names = len(self._names), self._names + [applicant.capture.name for applicant in applicants]
         arrivals = np.array([applicant.template for applicant in applicants], self._templates.dtype)
         templates = np.concatenate([self._templates, arrivals])
-        matcher, people = self._roster.matcher_of(names, templates), np.array(names, object)
-        counted, entries, replaced = np.arange(len(names)) < first, [], []
+        matcher, counted = self._roster.matcher_of(names, templates), np.arange(len(names)) < first
+        entries: dict[Capture, bytes] = {}
+        replaced: set[str] = set()
         outcomes: list[Enrolled | LivefacesError] = []
         for row, applicant in enumerate(applicants, start=first):
             name = names[row]
-            starts_over = self._replace and name not in self._admitted
-            among = counted & (people != name) if starts_over else counted
-            try:
-                warnings = admit(matcher, name, applicant.template, among, self._force)
-            except LivefacesError as refusal:
-                if all_or_none:
-                    raise
-                outcomes.append(refusal)
-                continue
-            counted = among
-            counted[row] = True
-            self._admitted.add(name)
-            if starts_over:
-                replaced.append(name)
-            entries.append((applicant.capture, applicant.template.tobytes()))
-            outcomes.append(Enrolled(name, applicant.warnings + warnings))
+            starts_over = self._replace and name not in self._admitted and name not in replaced
+            among = counted & ~matcher.rows_of(name) if starts_over else counted
+            is_stored = not starts_over and name not in replaced and self._roster.gallery.holds(applicant.capture)
+            if not is_stored and applicant.capture not in entries:
+                try:
+                    if not self._force:
+                        refuse_clash(matcher, name, applicant.template, among)
+                except Conflict as refusal:
+                    if all_or_none:
+                        raise
+                    outcomes.append(refusal)
+                    continue
+                counted, entries[applicant.capture] = among, applicant.template.tobytes()
+                counted[row] = True
+                if starts_over:
+                    replaced.add(name)
+            outcomes.append(Enrolled(name, applicant.warnings))
         if entries:
-            self._roster.gallery.add(entries, self._roster.kind, replaced)
-        self._names, self._templates = people[counted].tolist(), templates[counted]
+            self._revision = self._roster.gallery.add(entries.items(), self._roster.kind, replaced, self._revision)
+        self._admitted |= replaced
+        self._names, self._templates = [names[row] for row in np.flatnonzero(counted)], templates[counted]
         return outcomes
 
 
-def enrol_faces(
-    roster: Roster, name: str, faces: Sequence[Face], replace: bool = False, force: bool = False
+def enrol_sittings(
+    roster: Roster, name: str, sittings: Sequence[Sequence[Face]], replace: bool = False, force: bool = False
 ) -> Enrolled:
-    """Adds a capture for each face of one person: all of them, or none."""
-    applicants = [prepare(roster, name, face) for face in faces]
-    outcomes = Enrolment(roster, replace, force).add(applicants, all_or_none=True)
-    warnings = (warning for outcome in outcomes if isinstance(outcome, Enrolled) for warning in outcome.warnings)
+    """Adds a capture of one person for each sitting, which is one or more views: all of them, or none."""
+    roster = roster.for_enrolment()
+    applicants = [prepare(roster, name, views) for views in sittings]
+    Enrolment(roster, replace, force).add(applicants, all_or_none=True)
+    warnings = (warning for applicant in applicants for warning in applicant.warnings)
     return Enrolled(clean_name(name), tuple(dict.fromkeys(warnings)))
 
 
@@ -122,11 +137,12 @@ def enrol_photos(
     roster: Roster, photos: Mapping[str, Iterable[Path]], replace: bool = False, force: bool = False
 ) -> Iterator[tuple[Path, Enrolled | LivefacesError]]:
     """Enrols each name's photos in parallel, going on past bad ones. What has been yielded as enrolled is stored."""
+    roster = roster.for_enrolment()
 
     def from_photo(job: tuple[str, Path]) -> tuple[Path, Applicant | LivefacesError]:
         name, path = job
         try:
-            return path, prepare(roster, name, choose_face(find_faces(read_photo(path))))
+            return path, prepare(roster, name, [choose_face(find_faces(read_photo(path)))])
         except LivefacesError as error:
             return path, error.within("")
 

@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 
 from livefaces.errors import UnusableInput
+from livefaces.features.conditions import clarity
+from livefaces.vision.confirming import is_convincing
 from livefaces.vision.face import Face
-from livefaces.vision.quality import flaws, measure
+from livefaces.vision.quality import Flaw, flaws, measure
 
-_BYSTANDER_SHARE = 0.5
+_CLARITY_LIMITS = 0.55, 0.35
+"""From which it is good, and under which it is unusable."""
+BYSTANDER_SHARE = 0.5
 """A face under this share of the largest one's width is a bystander's."""
 
 
 def main_faces(faces: Sequence[Face]) -> list[Face]:
     """The faces that are not bystanders', from left to right."""
     largest = max((face.width for face in faces), default=0)
-    return sorted((face for face in faces if face.width >= _BYSTANDER_SHARE * largest), key=lambda f: f.centre_xy[0])
+    return sorted((face for face in faces if face.width >= BYSTANDER_SHARE * largest), key=lambda f: f.centre_xy[0])
 
 
 def choose_face(faces: Sequence[Face], number: int | None = None) -> Face:
@@ -33,9 +37,24 @@ def chosen_index(count: int, number: int | None) -> int:
     return (number or 1) - 1
 
 
+def capture_flaws(face: Face) -> list[Flaw]:
+    """What falls short of good in a face to enrol, the worst first."""
+    found, (good, unusable) = flaws(measure(face)), _CLARITY_LIMITS
+    if (severity := (clarity(face) - good) / (unusable - good)) > 0:
+        advice = "Take off any mask or sunglasses, and face the light."
+        unclear = Flaw(
+            f"Hard to make out: clarity {clarity(face):.2f} (good from {good}). {advice}", severity > 1, severity
+        )
+        # Where a cause has been measured, it is the better advice.
+        found.insert(0 if unclear.fatal and not (found and found[0].fatal) else len(found), unclear)
+    if not found and not is_convincing(face):
+        found.append(Flaw("This may not be a real person's face. Use a plain photo.", fatal=False, severity=0.5))
+    return found
+
+
 def usable_flaws(face: Face) -> list[str]:
-    """What could be better about a capture. An unusable one is refused with its cause."""
-    found = flaws(measure(face))
+    """What could be better about a capture. An unusable one is refused with its causes."""
+    found = capture_flaws(face)
     if found and found[0].fatal:
-        raise UnusableInput(found[0].message)
+        raise UnusableInput(" ".join(flaw.message for flaw in found[:2]))
     return [flaw.message for flaw in found]

@@ -18,7 +18,7 @@ from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, Table, score_plots
 from livefaces.features.models import FeatureModel
-from livefaces.identity.scorer import Scorer, shipped_background
+from livefaces.identity.scorer import Scorer, refitted_scorer
 from livefaces.settings import Progress
 from livefaces.subspaces.cca import CCA
 from livefaces.subspaces.verifier import PairVerifier
@@ -72,14 +72,14 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
             descriptors.hog_histogram(crop),
             descriptors.dense_sift(crop),
         )
-        return model.probe(face), *histograms, enrolling.template(face if path.match("bare*") else None)
+        return model.probe(face), *histograms, enrolling.template([face if path.match("bare*") else None])
 
     enrolling = model.for_verification()
     described = map_subjects(describe, read_fam(folder).paths, progress)
     probes, lbp, hog, sift, templates = (
         np.array(column).reshape(-1, 2, *column[0].shape) for column in zip(*described, strict=True)
     )
-    templates, found = templates[:, 0], probes["strength"] > 0
+    templates, found = templates[:, 0], probes["clarity"] > 0
     accuracies, steps, same, threshold = defaultdict(list), [], [], 0.0
 
     for train, test in progress(person_folds(len(probes)), FOLDS, "Fitting folds"):
@@ -136,7 +136,7 @@ def _own_scorer(
     """The scorer of one fold, its threshold, and each step's scores for all the test pairs."""
 
     def fit(people: np.ndarray) -> Scorer:
-        return Scorer.fit(model.score, templates[people], probes[people, 1], shipped_background(model.name))
+        return refitted_scorer(model, templates[people], probes[people, 1])
 
     def steps(scorer: Scorer, people: np.ndarray) -> dict[str, np.ndarray]:
         return ablation_of_all_pairs(scorer, probes[people, 0], templates[people], probes[people, 1])

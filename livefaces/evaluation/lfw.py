@@ -10,7 +10,7 @@ from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, score_plots
 from livefaces.features.models import FeatureModel
-from livefaces.identity.scorer import shipped_scorer
+from livefaces.identity.scorer import scorer_for
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_in
 from livefaces.storage.formats import reading
@@ -23,9 +23,7 @@ def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     first, second = np.array([(row_of[one], row_of[other]) for one, other, _ in pairs]).T
     same, enrolled = np.array([pair[2] for pair in pairs]), np.isin(np.arange(len(paths)), first)
     templates, probes = PeopleSet(paths, np.array(paths), enrolled).describe(model.for_verification(), progress)
-    scores = ablation(
-        shipped_scorer(model.name, model.score), probes[first], templates[enrolled.cumsum()[first] - 1], probes[second]
-    )
+    scores = ablation(scorer_for(model), probes[first], templates[enrolled.cumsum()[first] - 1], probes[second])
 
     fold_of, table = np.arange(len(pairs)) * folds // len(pairs), {}
     for step, values in scores.items():
@@ -41,7 +39,7 @@ def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         "mean accuracy over the folds",
         table[PRODUCT]["accuracy"],
         {"verification": table},
-        {"pairs": len(pairs), "folds": folds, "faces_not_found": int((probes["strength"] == 0).sum())},
+        {"pairs": len(pairs), "folds": folds, "faces_not_found": int((probes["clarity"] == 0).sum())},
         ["Each fold's threshold comes from the other folds. Nothing else is fitted on LFW."],
         score_plots(scores, same, PRODUCT, best_threshold(scores[PRODUCT], same)),
     )
@@ -55,6 +53,8 @@ def _read_pairs(folder: Path) -> tuple[int, list[tuple[Path, Path, bool]]]:
         raise UnusableInput(f"There is no pairs.txt in or beside {folder}.")
     pairs = []
     with reading("list of pairs", listing):
+        if not listing.read_bytes().strip():
+            raise ValueError("it is empty")
         (folds, _), *rows = (line.split() for line in listing.read_text("utf-8-sig").splitlines() if line.strip())
         for row in rows:
             first, i, second, j = (row[0], row[1], row[0], row[2]) if len(row) == 3 else row

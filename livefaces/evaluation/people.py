@@ -14,7 +14,7 @@ from livefaces.evaluation.report import Report, recognition_plot, score_plots
 from livefaces.features.models import FeatureModel
 from livefaces.identity.calibration import Calibration, shipped_calibration
 from livefaces.identity.matcher import Matcher
-from livefaces.identity.scorer import Scorer, shipped_background, shipped_scorer
+from livefaces.identity.scorer import Scorer, refitted_scorer, scorer_for
 from livefaces.settings import Progress
 
 _DRAWS = 40
@@ -31,8 +31,8 @@ class _Described:
     person: np.ndarray
     enrolled: np.ndarray
 
-    def matcher(self, people: np.ndarray, scorer: Scorer, threshold: float) -> Matcher:
-        return Matcher([str(person) for person in people], self.templates[people], scorer, threshold)
+    def matcher(self, people: np.ndarray, scorer: Scorer, calibration: Calibration, promise: float) -> Matcher:
+        return Matcher([str(person) for person in people], self.templates[people], scorer, calibration, promise)
 
     def tried(self, people: np.ndarray) -> np.ndarray:
         """The rows of these people's photos, but for the enrolled ones."""
@@ -52,16 +52,20 @@ def evaluate_people(
         raise UnusableInput(f"With {len(names)} people, from 1 to {len(names) - 1} can be enrolled beside strangers.")
     seen, number = sets_fitted_on(photos.paths), {name: number for number, name in enumerate(names)}
     data = _Described(*photos.describe(model, progress), np.array([number[p] for p in photos.people]), photos.enrolled)
-    calibration = shipped_calibration(model.name).without(seen)
-    notes = [f"The calibration leaves out {name}, which these photos come from." for name in sorted(seen)]
+    if len(seen) > 1:
+        raise UnusableInput(
+            f"These photos mix {' and '.join(sorted(seen))}, which the calibration saw. Score each alone."
+        )
+    calibration = shipped_calibration(model, without=next(iter(seen), None))
+    notes = [f"The calibration leaves out {name}, which these photos come from." for name in seen]
     if refit := "fam" in seen:
         notes.append("The shipped scorer was fitted on these people, so it is refitted inside each fold.")
 
     ranks, steps, same = [], [], []
     for scorer, people in _folds(data, model, refit, max(sizes)):
         rows = data.tried(people)
-        candidates = people[data.matcher(people, scorer, 0).compare(data.probes[rows])[0]]
-        right = (candidates == data.person[rows, None]) & (data.probes["strength"][rows, None] > 0)
+        candidates = people[data.matcher(people, scorer, calibration, max_false_accept).compare(data.probes[rows]).rows]
+        right = (candidates == data.person[rows, None]) & (data.probes["clarity"][rows, None] > 0)
         ranks.append(np.pad(right, ((0, 0), (0, model.score.candidates - right.shape[1]))))
         some = people[: max(2, _MAX_PAIRS // len(rows))] if len(people) * len(rows) > 4 * _MAX_PAIRS else people
         originals = data.probes[data.enrolled][some]
@@ -73,6 +77,7 @@ def evaluate_people(
         f"{size} enrolled": _naming(data, list(_folds(data, model, refit, size)), size, calibration, max_false_accept)
         for size in progress(sizes, len(sizes), "Drawing galleries")
     }
+    usual = data.matcher(people[: sizes[0]], scorer, calibration, max_false_accept)
     return Report(
         "people",
         model.name,
@@ -85,11 +90,11 @@ def evaluate_people(
         {
             "people": len(names),
             "probes": int((~data.enrolled).sum()),
-            "faces_not_found": int((data.probes["strength"] == 0).sum()),
+            "faces_not_found": int((data.probes["clarity"] == 0).sum()),
         },
         [*notes, f"Naming is at a false-accept rate of {max_false_accept:g}; low and high bound a 95% interval."],
         {"recognition curve": recognition_plot({"livefaces": curve})}
-        | score_plots(scores, truth, PRODUCT, calibration.threshold(max_false_accept, sizes[0])),
+        | score_plots(scores, truth, PRODUCT, usual.usual_threshold()),
     )
 
 
@@ -97,14 +102,14 @@ def _folds(data: _Described, model: FeatureModel, refit: bool, size: int) -> Ite
     """Each scorer with the people that it may be scored on: enough for a gallery of `size` and some strangers."""
     count = len(data.templates)
     if not refit:
-        yield shipped_scorer(model.name, model.score), np.arange(count)
+        yield scorer_for(model), np.arange(count)
         return
     if (folds := min(FOLDS, count // (size + 1))) < 2 or count < 10:
         raise UnusableInput("The scorer must be refitted on half of these people. Use more, or enrol fewer.")
     for train, test in person_folds(count, folds):
         rows = data.tried(train)
         bare = data.templates[data.person[rows]]
-        yield Scorer.fit(model.score, bare, data.probes[rows], shipped_background(model.name)), test
+        yield refitted_scorer(model, bare, data.probes[rows]), test
 
 
 def _naming(
@@ -115,7 +120,7 @@ def _naming(
     rate: float,
 ) -> dict[str, float]:
     """The product's own decisions, over random galleries."""
-    rng, threshold = np.random.default_rng(0), calibration.threshold(rate, size)
+    rng = np.random.default_rng(0)
     tallies = {name: np.zeros((2, len(data.templates))) for name in ("named_right", "named_wrong", "strangers_named")}
 
     def count(name: str, rows: np.ndarray, hits: np.ndarray) -> None:
@@ -128,8 +133,8 @@ def _naming(
             known = data.tried(gallery)
             strangers = rng.permutation(np.flatnonzero(np.isin(data.person, np.setdiff1d(people, gallery))))
             rows = np.append(known, strangers[:_MAX_STRANGERS])
-            candidates, _, margins = data.matcher(gallery, scorer, threshold).compare(data.probes[rows])
-            named, right = margins[:, 0] >= 0, gallery[candidates[:, 0]] == data.person[rows]
+            found = data.matcher(gallery, scorer, calibration, rate).compare(data.probes[rows])
+            named, right = found.margins >= 0, gallery[found.rows[:, 0]] == data.person[rows]
             count("named_right", known, (named & right)[: len(known)])
             count("named_wrong", known, (named & ~right)[: len(known)])
             count("strangers_named", rows[len(known) :], named[len(known) :])

@@ -42,7 +42,7 @@ class PeopleSet:
         """A template for each enrolled photo, and a probe for every photo."""
         wanted = {path for path, enrolled in zip(self.paths, self.enrolled, strict=True) if enrolled}
         described = map_subjects(
-            lambda path, face: (model.template(face) if path in wanted else None, model.probe(face)),
+            lambda path, face: (model.template([face]) if path in wanted else None, model.probe(face)),
             self.paths,
             progress,
         )

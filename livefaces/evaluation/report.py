@@ -32,9 +32,12 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "plots"}
 
+    def plot_paths(self, folder: Path) -> list[Path]:
+        return [folder / f"{name.replace(' ', '-')}.png" for name in self.plots]
+
     def save_plots(self, folder: Path) -> None:
-        for name, plot in self.plots.items():
-            save_plot(plot, f"{self.protocol}, {self.model}: {name}", folder / f"{name.replace(' ', '-')}.png")
+        for (name, plot), path in zip(self.plots.items(), self.plot_paths(folder), strict=True):
+            save_plot(plot, f"{self.protocol}, {self.model}: {name}", path)
 
 
 def save_plot(plot: Plot, title: str, path: Path) -> None:

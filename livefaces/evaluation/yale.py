@@ -29,7 +29,7 @@ def evaluate_yale(folder: Path, model: FeatureModel, progress: Progress) -> Repo
     }
 
     def describe(path: Path, face: Face | None) -> tuple[np.ndarray, list[np.ndarray]]:
-        return model.probe(face), [m.template(face) for m in variants.values()] if _is_normal(path) else []
+        return model.probe(face), [m.template([face]) for m in variants.values()] if _is_normal(path) else []
 
     described = map_subjects(describe, photos.paths, progress)
     everyone = np.array([probe for probe, _ in described])
@@ -45,7 +45,7 @@ def evaluate_yale(folder: Path, model: FeatureModel, progress: Progress) -> Repo
         scores[name] = -Subspaces(templates["vector"], templates["basis"]).errors(probes)
 
     names, truth = photos.people[photos.enrolled], photos.people[~photos.enrolled]
-    same, found = truth[:, None] == names, everyone["strength"] > 0
+    same, found = truth[:, None] == names, everyone["clarity"] > 0
     usable = found[~photos.enrolled] & (same & found[photos.enrolled]).any(axis=1)
     curves = {name: cumulative_recognition(values, same, usable) for name, values in scores.items()}
     confusion = confusion_matrix(truth, names[scores[_FASS].argmax(axis=1)], labels=names)

@@ -2,13 +2,20 @@
 
 import hashlib
 import os
+import socket
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from livefaces.errors import Unavailable
 from livefaces.storage.home import replacing
+
+if TYPE_CHECKING:
+    import requests
 
 _CONNECT_S, _STALL_S = 4, 20
 _CHUNK_BYTES = 1 << 16
@@ -56,13 +63,12 @@ class HubFile:
 
         if named_folder():
             raise Unavailable(f"LIVEFACES_MODEL_DIR holds no {self.file_name}")
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            raise Unavailable("HF_HUB_OFFLINE is set")
         hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-        url = f"{hub}/{self.repository}/resolve/main/{self.file_name}"
         digest = hashlib.sha256()
         try:
-            # The time-out of requests covers neither looking the name up nor trying all of its addresses.
-            answer = ThreadPoolExecutor(1).submit(requests.get, url, stream=True, timeout=(_CONNECT_S, _STALL_S))
-            with answer.result(_CONNECT_S) as response:
+            with _get(f"{hub}/{self.repository}/resolve/main/{self.file_name}") as response:
                 if not response.ok:
                     raise Unavailable(f"the hub answered {response.status_code}")
                 with replacing(self.path(home)) as file:
@@ -73,8 +79,39 @@ class HubFile:
                             break
                     if digest.hexdigest() != self.sha256:
                         raise Unavailable("the download has the wrong SHA-256")
+        except requests.exceptions.SSLError:
+            raise Unavailable(
+                "the hub's TLS certificate is not trusted; REQUESTS_CA_BUNDLE can add a proxy's"
+            ) from None
+        except requests.exceptions.ProxyError:
+            raise Unavailable("the proxy refuses or cannot be reached; check HTTPS_PROXY") from None
+        except (requests.exceptions.ChunkedEncodingError, requests.exceptions.ReadTimeout):
+            raise Unavailable("the hub stopped answering") from None
         except (requests.RequestException, TimeoutError):
             raise Unavailable("the hub cannot be reached") from None
+
+
+def _get(url: str) -> "requests.Response":
+    """The start of the answer. A hub that is out of reach is given up on soon, and one that is merely slow is not."""
+    import requests
+
+    # The time-out of requests covers neither looking the name up nor trying all of its addresses.
+    if not requests.utils.get_environ_proxies(url):
+        address = urlsplit(url)
+        if not address.hostname:
+            raise requests.exceptions.InvalidURL
+        host_and_port = address.hostname, address.port or (443 if address.scheme == "https" else 80)
+        trial = threading.Thread(target=_connect_once, args=(host_and_port, reached := threading.Event()), daemon=True)
+        trial.start()
+        trial.join(_CONNECT_S)
+        if not reached.is_set():
+            raise TimeoutError
+    return requests.get(url, stream=True, timeout=(_STALL_S, _STALL_S))
+
+
+def _connect_once(host_and_port: tuple[str, int], reached: threading.Event) -> None:
+    with suppress(OSError), socket.create_connection(host_and_port, _CONNECT_S):
+        reached.set()
 
 
 SFACE = HubFile(

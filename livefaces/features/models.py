@@ -10,15 +10,43 @@ from functools import cached_property
 
 import numpy as np
 
-from livefaces.attributes.library import chance_of
-from livefaces.features.virtual import Variety, virtual_samples
+from livefaces.features.conditions import CONDITIONS, conditions
+from livefaces.features.network_file import NetworkFile
+from livefaces.features.virtual import Variety, virtual_samples, with_varied_borders
 from livefaces.subspaces.reconstruction import principal_axes, unit_length
-from livefaces.vision import crops, quality
+from livefaces.vision import crops
 from livefaces.vision.face import Face
 from livefaces.vision.mediapipe_models import with_irises
 
-NUISANCES = np.dtype([(name, "<f4") for name in ("coarse", "cut_off", "dark", "turned", "glasses", "child")])
-"""What makes two strangers look alike when they share it, each from 0 to about 1."""
+_REVISION = 2
+"""Raise it when a network, a crop, a virtual sample or a condition changes, so that galleries rebuild."""
+
+
+@dataclass(frozen=True)
+class Extractor:
+    """One way from a face to a vector: a network, or the pixels themselves."""
+
+    crop: Callable[[Face], np.ndarray]
+    embed: Callable[[Sequence[np.ndarray]], np.ndarray]
+    """From crops to (n_crops, n_features)."""
+    n_features: int
+    cost_ms: float
+    """What a probe takes on an ordinary core. It is fixed, so that a replay schedules as its run did."""
+    own_probe: Callable[[Face], np.ndarray] | None = None
+    """A better vector for a probe than that of the one crop."""
+    has_black_border: bool = False
+    share: float = 1.0
+    """Its part in the score, where a model has several."""
+
+    def probe(self, face: Face) -> np.ndarray:
+        return self.own_probe(face) if self.own_probe else self.embed([self.crop(face)])[0]
+
+    def sample_crops(self, samples: Sequence[Face], mirrors: bool) -> list[np.ndarray]:
+        """The crops of virtual samples, every second one mirrored if so asked."""
+        cut = [self.crop(sample) for sample in (with_varied_borders(samples) if self.has_black_border else samples)]
+        if mirrors:
+            cut[1::2] = [np.fliplr(crop) for crop in cut[1::2]]
+        return cut
 
 
 @dataclass(frozen=True)
@@ -31,24 +59,19 @@ class ScoreSettings:
     """How much of the makeup set's mean is taken from a face that resembles that set."""
     adaptation: float
     """How far the enrolment moves towards the face within the person's subspace. At 1, strangers gain too."""
-    strength_power: float
-    """Weak features give low cosines even for one person, so scores are divided by their strength to this power."""
-    cca_share: float = 0.5
-    glasses_cost: float = 0.03
-    """How far the threshold rises when both faces wear glasses."""
-    child_cost: float = 0.08
-    """The same for two children, whom a network trained on adults hardly tells apart."""
+    clarity_power: float
+    """An unclear face gives low cosines even for one person, so scores are divided by its clarity to this power."""
+    cca_share: float
     candidates: int = 8
-    """How many people reconstruction error picks for verification."""
+    """How many captures reconstruction error picks for verification."""
 
 
 @dataclass(frozen=True)
 class FeatureModel:
+    """A row of the table of models."""
+
     name: str
-    crop: Callable[[Face], np.ndarray]
-    embed: Callable[[Sequence[np.ndarray]], np.ndarray]
-    """From crops to (n_crops, n_features)."""
-    n_features: int
+    extractors: tuple[Extractor, ...]
     variety: Variety
     n_components: int
     """The size of each person's subspace."""
@@ -57,70 +80,103 @@ class FeatureModel:
     score: ScoreSettings
     on_pixels: bool = False
     """The papers' own features: 32x32 for FASS, and a separate 64x64 for CCA."""
+    file: NetworkFile | None = None
+    """For a network that the user brought."""
+
+    @property
+    def key(self) -> str:
+        """What its templates and calibration are stored under."""
+        return self.file.key if self.file else self.name
 
     @property
     def revision(self) -> str:
-        """Stored with each template. Raise the number when a network, a crop or a virtual sample changes."""
-        return f"1 {self.n_components} {self.variety}"
+        """What is stored with each template, to tell when it must be rebuilt."""
+        return f"{_REVISION} {self.n_components} {self.variety} {self.file.input_range if self.file else ''}"
+
+    @property
+    def n_features(self) -> int:
+        return sum(extractor.n_features for extractor in self.extractors)
+
+    @property
+    def cost_ms(self) -> float:
+        return sum(extractor.cost_ms for extractor in self.extractors)
 
     @cached_property
     def probe_type(self) -> np.dtype:
-        """`vector` is for FASS and `pair` for CCA. `strength` is the features' length before scaling, which is
-        smaller for faces that a network finds hard.
-        """
-        n_pair = 64 * 64 if self.on_pixels else self.n_features
-        return np.dtype(
-            [
-                ("vector", "<f4", (self.n_features,)),
-                ("pair", "<f4", (n_pair,)),
-                ("strength", "<f4"),
-                ("nuisances", NUISANCES),
-            ]
-        )
+        """`vector` is for FASS and `pair` for CCA; the other fields are the `CONDITIONS`."""
+        n_pair = crops.CCA_SIDE**2 if self.on_pixels else self.n_features
+        return np.dtype([("vector", "<f4", (self.n_features,)), ("pair", "<f4", (n_pair,)), *CONDITIONS])
 
     @cached_property
     def template_type(self) -> np.dtype:
         """`vector` and `basis` are the person's subspace; `pair` is the bare face."""
         return np.dtype([*self.probe_type.descr, ("basis", "<f4", (self.n_components, self.n_features))])
 
-    def probe(self, face: Face | None) -> np.ndarray:
-        if face is None:
-            return np.zeros((), self.probe_type)
-        face = self._ready(face)
-        return np.array(self._fields(face, self.embed([self.crop(face)])), self.probe_type)
+    def crop(self, face: Face) -> np.ndarray:
+        """The aligned face as the first extractor takes it."""
+        return self.extractors[0].crop(face)
 
-    def template(self, face: Face | None) -> np.ndarray:
-        if face is None:
-            return np.zeros((), self.template_type)
-        face = self._ready(face)
-        features = self.embed(self.sample_crops(face))
-        _, *others = self._fields(face, features[: len(features) - self.variety.makeup])
-        mean, basis = principal_axes(unit_length(features), self.n_components)
-        return np.array((mean, *others, basis), self.template_type)
+    def probe(self, face: Face | None) -> np.ndarray:
+        """Describes a face that is to be named."""
+        probe = np.zeros((), self.probe_type)
+        if face is not None:
+            for name, value in conditions(face).items():
+                probe[name] = value
+            face = with_irises(face) if self.on_pixels else face
+            probe["vector"] = self._joined([extractor.probe(face) for extractor in self.extractors])
+            probe["pair"] = self._pixels_for_cca(face) if self.on_pixels else probe["vector"]
+        return probe
+
+    def template(self, views: Sequence[Face | None]) -> np.ndarray:
+        """Describes a capture from its views, the best first. Virtual samples are made of that one."""
+        template, (best, *others) = np.zeros((), self.template_type), views
+        if best is None:
+            return template
+        for name, value in conditions(best).items():
+            template[name] = value
+        samples = self._samples(best)
+        features = self._joined([one.embed(one.sample_crops(samples, self.variety.mirrors)) for one in self.extractors])
+        bare = unit_length(features[: len(features) - self.variety.makeup].sum(axis=0))
+        template["pair"] = self._pixels_for_cca(with_irises(best)) if self.on_pixels else bare
+        if others:
+            probes = np.array([self.probe(view) for view in others])
+            total = template["pair"] + probes["pair"].sum(axis=0)
+            template["pair"], template["coherence"] = unit_length(total), np.linalg.norm(total) / len(views)
+            features = np.vstack([features, probes["vector"]])
+        template["vector"], template["basis"] = principal_axes(features, self.n_components)
+        return template
 
     def sample_crops(self, face: Face) -> list[np.ndarray]:
-        """The crops of the virtual samples, the capture's own first."""
-        samples = virtual_samples(crops.portrait(self._ready(face), self.sample_width), self.variety)
-        cut = [self.crop(sample) for sample in samples]
-        if self.variety.mirrors:
-            cut[1::2] = [np.fliplr(crop) for crop in cut[1::2]]
-        return cut
+        """The crops of the virtual samples as the first extractor takes them, the capture's own first."""
+        return self.extractors[0].sample_crops(self._samples(face), self.variety.mirrors)
 
     def for_verification(self) -> "FeatureModel":
         """The same scores for a given pair, sooner: on pixels, verification does not use the subspace."""
         return replace(self, variety=Variety(1), n_components=0) if self.on_pixels else self
 
-    def _ready(self, face: Face) -> Face:
-        return with_irises(face) if self.on_pixels else face
+    def _samples(self, face: Face) -> list[Face]:
+        located = with_irises(face) if self.on_pixels else face
+        return virtual_samples(crops.portrait(located, self.sample_width), self.variety)
 
-    def _fields(self, face: Face, bare_features: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, tuple]:
-        vector = unit_length(unit_length(bare_features).sum(axis=0))
-        pair = unit_length(flattened([crops.cca_crop(face)])[0]) if self.on_pixels else vector
-        found = quality.impairments(quality.measure(face))
-        found |= {"glasses": chance_of("glasses", "yes", face), "child": chance_of("age", "0-12", face)}
-        nuisances = tuple(found[name] for name in NUISANCES.names or ())
-        return vector, pair, float(np.linalg.norm(bare_features[0])), nuisances
+    def _joined(self, features: Sequence[np.ndarray]) -> np.ndarray:
+        """Each extractor's vectors side by side, scaled so that a dot product is the weighted mean of their cosines."""
+        parts = [unit_length(own) * one.share**0.5 for one, own in zip(self.extractors, features, strict=True)]
+        return np.concatenate(parts, axis=-1)
+
+    def _pixels_for_cca(self, face: Face) -> np.ndarray:
+        return unit_length(flattened([crops.cca_crop(face)])[0])
 
 
 def flattened(grey_crops: Sequence[np.ndarray]) -> np.ndarray:
     return np.array(grey_crops, np.float32).reshape(len(grey_crops), -1)
+
+
+def pooled(probes: np.ndarray) -> np.ndarray:
+    """One probe from several of one face, in which the clearer count for more."""
+    weights = probes["clarity"] ** 2 / (probes["clarity"] ** 2).sum()
+    pool = np.zeros((), probes.dtype)
+    for name, _ in CONDITIONS:
+        pool[name] = weights @ probes[name]
+    pool["coherence"] = np.linalg.norm(pair := weights @ probes["pair"])
+    pool["vector"], pool["pair"] = unit_length(weights @ probes["vector"]), unit_length(pair)
+    return pool

@@ -21,8 +21,6 @@ class Variety:
     light: float = 1.0
     makeup: int = 0
     """How many of the samples, the last ones, wear drawn makeup."""
-    borders: bool = False
-    """Whether to vary what lies beyond the picture's edge, so that two cut-off faces are not alike for that."""
     mirrors: bool = False
     """Whether every second crop is mirrored."""
 
@@ -35,8 +33,6 @@ def virtual_samples(face: Face, variety: Variety) -> list[Face]:
         sample = made_up(face, rng) if index >= variety.count - variety.makeup else face
         if variety.light:
             sample = relit(sample, rng.normal(0, 0.5) + np.pi * rng.integers(2), rng.uniform(0, variety.light), rng)
-        if variety.borders:
-            sample = _bordered(sample, _GREY if index % 4 in (0, 1) else cv2.mean(sample.image_bgr)[:3])
         samples.append(_misaligned(sample, variety.geometry, rng))
     return samples
 
@@ -61,6 +57,14 @@ def _misaligned(face: Face, amount: float, rng: np.random.Generator) -> Face:
     matrix = cv2.getRotationMatrix2D(face.five_points[2].tolist(), turn_deg, 1 + zoom)
     matrix[:, 2] += np.array([shift_x, shift_y]) * face.width
     return face.moved(matrix, face.image_bgr)
+
+
+def with_varied_borders(samples: Sequence[Face]) -> list[Face]:
+    """The samples with black, grey or their own colour beyond the edge, so cut-off faces are not alike for it."""
+    varied = list(samples[:2])
+    for index, sample in enumerate(samples[2:]):
+        varied.append(_bordered(sample, cv2.mean(sample.image_bgr)[:3] if index % 4 in (0, 1) else _GREY))
+    return varied
 
 
 def _bordered(face: Face, colour_bgr: Sequence[float]) -> Face:

@@ -1,55 +1,109 @@
-"""From a promise about strangers to a threshold on scores. calibration/README.md gives the method."""
+"""The model of strangers' scores, which turns the promise into a threshold for each pair of faces.
+
+    threshold = tanh(unit x (level + headroom + slope x ln(UNIT_RATE / rate)))
+
+`unit` is what one stranger in 200 reaches, in Fisher's z, given the conditions of both faces. `level` says how high
+this gallery's own people run against each other, in those units. calibration/README.md gives the method.
+"""
 
 import json
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from statistics import NormalDist
+
+import numpy as np
 
 from livefaces.errors import UnusableInput
+from livefaces.features.models import FeatureModel
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import replacing
 
 VERSION = 1
 SMALLEST_GALLERY = 10
-ANCHOR_RATE = 0.001
-_HEAVY_TAIL = 1.8
-"""Small sets hold no near doubles, but large galleries do, so beyond what was measured the line is steeper."""
+UNIT_RATE = 0.005
+_UNIT_DEVIATIONS = 2.576
+"""How many standard deviations above its mean a normal variable lies at that rate."""
+_CLEAR, _TEXTURED = 0.8, 0.08
+"""The clarity and the texture from which a face counts as faultless."""
+_SMALLEST_UNIT, _HIGHEST_SCORE = 0.1, 0.999
+_SAME_PERSON_UNITS = 2.0
+"""An enrolled pair above this is one person under two names, and counts no higher."""
+_FEWEST_FOR_A_LEVEL = 4
+_DOUBT_DEVIATIONS = 1.5
+"""A gallery's level is taken this many standard errors above its estimate."""
 
 
-def deviations(rate: float) -> float:
-    """How many standard deviations above its mean a normal variable lies with this chance."""
-    return -NormalDist().inv_cdf(rate)
+def fisher_z(scores: np.ndarray) -> np.ndarray:
+    return np.arctanh(np.clip(scores, -_HIGHEST_SCORE, _HIGHEST_SCORE))
 
 
-@dataclass(frozen=True)
-class Tail:
-    """The upper tail of one population's stranger scores: a straight line in Fisher's z against normal deviations."""
+def pair_terms(templates: np.ndarray, probes: np.ndarray) -> dict[str, np.ndarray]:
+    """What is known of each pair that makes strangers score higher. The two arrays are broadcast."""
+    unclear = [np.maximum(_CLEAR - faces["clarity"], 0) for faces in (templates, probes)]
+    flat = [np.maximum(1 - faces["texture"] / _TEXTURED, 0) for faces in (templates, probes)]
+    return {
+        "both_crowded": np.minimum(templates["crowding"], probes["crowding"]),
+        "either_unclear": np.add(*unclear),
+        "both_unclear": np.minimum(*unclear),
+        "both_flat": np.minimum(*flat),
+        "both_in_glasses": np.minimum(templates["glasses"], probes["glasses"]),
+    }
 
-    anchor: float
-    """The z that one comparison in a thousand exceeds."""
-    slope: float
 
-    def threshold(self, rate: float) -> float:
-        beyond = deviations(rate) - deviations(ANCHOR_RATE)
-        return math.tanh(self.anchor + self.slope * beyond * (_HEAVY_TAIL if beyond > 0 else 1))
+def level_of(units: np.ndarray) -> float:
+    """Where one in 200 of these strangers' scores lies, by their mean and spread, which few pairs suffice for."""
+    capped = np.minimum(units, _SAME_PERSON_UNITS)
+    return float(capped.mean() + _UNIT_DEVIATIONS * capped.std())
 
 
 @dataclass(frozen=True)
 class Calibration:
-    tails: Mapping[str, Tail]
+    """One feature model's fitted numbers."""
+
+    intercept: float
+    weights: Mapping[str, float]
+    """Of the `pair_terms`."""
+    usual_level: float
+    level_spread: float
+    """The mean and standard deviation of the level over groups of people."""
+    level_noise: float
+    """The variance of a level that is estimated from n people, times n - 3."""
+    slope: float
+    headroom: float
+    """How far above its level the tail of a hard group lies."""
+    pooling_power: float
+    """Pooled views raise strangers' scores too, by their coherence to the minus this."""
+    scale: float = 1.0
+    """For a network that borrows another's calibration."""
     tightened_by: float = 0.0
-    """What `livefaces calibrate` found this site to need."""
+    """What `livefaces calibrate` found this site to need, in score."""
 
-    def threshold(self, max_false_accept: float, gallery_size: int) -> float:
-        """The score to reach. A stranger is compared with every capture, so each gets its share of the promise."""
+    def unit(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """The z that one stranger in 200 reaches, for pairs like each of these."""
+        terms = pair_terms(templates, probes)
+        unit = np.maximum(self.intercept + sum(self.weights[name] * terms[name] for name in terms), _SMALLEST_UNIT)
+        coherence = np.maximum(templates["coherence"] * probes["coherence"], _SMALLEST_UNIT)
+        return self.scale * unit / coherence**self.pooling_power
+
+    def level(self, units: np.ndarray, people: int) -> float:
+        """A gallery's level from its people's scores against each other. The fewer they are, the less they count."""
+        weight = 0.0
+        if people >= _FEWEST_FOR_A_LEVEL:
+            weight = self.level_spread**2 / (self.level_spread**2 + self.level_noise / (people - 3))
+        estimate = self.usual_level + weight * (level_of(units) - self.usual_level) if weight else self.usual_level
+        return estimate + _DOUBT_DEVIATIONS * self.level_spread * math.sqrt(1 - weight)
+
+    def units_needed(self, level: float, max_false_accept: float, gallery_size: int) -> float:
+        """What a face must reach. A stranger is compared with every capture, so each gets a share of the promise."""
         rate = max_false_accept / max(gallery_size, SMALLEST_GALLERY)
-        return min(max(tail.threshold(rate) for tail in self.tails.values()) + self.tightened_by, 0.999)
+        return level + self.headroom + self.slope * math.log(UNIT_RATE / rate)
 
-    def without(self, populations: Collection[str]) -> "Calibration":
-        return Calibration({name: tail for name, tail in self.tails.items() if name not in populations})
+    def as_score(self, threshold_z: np.ndarray) -> np.ndarray:
+        """A threshold as a score, with the site's own tightening."""
+        return np.minimum(np.tanh(threshold_z) + self.tightened_by, _HIGHEST_SCORE)
 
 
 def check_false_accept(rate: float) -> None:
@@ -59,34 +113,52 @@ def check_false_accept(rate: float) -> None:
         )
 
 
-def shipped_calibration(model: str) -> Calibration:
-    stored = json.loads((files("livefaces.calibration") / f"{model}.json").read_text())
-    return Calibration({name: Tail(tail["anchor"], tail["slope"]) for name, tail in stored["populations"].items()})
+def shipped_calibration(model: FeatureModel, without: str | None = None) -> Calibration:
+    """The model's calibration, or the one that was fitted without a set of photos, to score that set with."""
+    stored = _shipped_fits("sface" if model.file else model.name)
+    calibration = Calibration(**(stored["without"][without] if without else stored["all"]))
+    return replace(calibration, scale=model.file.scale or 1.0) if model.file else calibration
 
 
-def site_path(home: Path, model: str) -> Path:
-    return home / f"calibration-{model}.json"
+@cache
+def _shipped_fits(model: str) -> dict:
+    return json.loads((files("livefaces.calibration") / f"{model}.json").read_text())
 
 
-def load_calibration(home: Path, model: str) -> Calibration:
+def site_path(home: Path, key: str) -> Path:
+    return home / f"calibration-{key}.json"
+
+
+def _site_file(home: Path, key: str) -> Path | None:
+    """A site that was tightened for SFace stays so when `auto` comes to use it with the built-in network."""
+    paths = (site_path(home, one) for one in ((key, "sface") if key == "combined" else (key,)))
+    return next((path for path in paths if path.exists()), None)
+
+
+def load_calibration(home: Path, model: FeatureModel) -> Calibration:
     """The shipped calibration, tightened by the site's own if there is one."""
-    tails, path = shipped_calibration(model).tails, site_path(home, model)
-    if not path.exists():
-        return Calibration(tails)
-    with reading("calibration", path, "`livefaces calibrate --reset` replaces it."):
+    if (path := _site_file(home, model.key)) is None:
+        return shipped_calibration(model)
+    with reading("calibration", path, "Resetting the calibration replaces it."):
         stored = json.loads(path.read_bytes())
         check_version("calibration", path, stored["version"], VERSION)
         if not 0 <= stored["tightened_by"] <= 2:
             raise ValueError("its threshold is out of range")
-        return Calibration(tails, float(stored["tightened_by"]))
+        return replace(shipped_calibration(model), tightened_by=float(stored["tightened_by"]))
 
 
-def save_site_calibration(home: Path, model: str, tightened_by: float) -> None:
-    with replacing(site_path(home, model)) as file:
+def save_site_calibration(home: Path, key: str, tightened_by: float) -> None:
+    with replacing(site_path(home, key)) as file:
         file.write(json.dumps({"version": VERSION, "tightened_by": tightened_by}).encode())
 
 
-def site_revision(home: Path, model: str) -> bytes:
+def reset_site_calibration(home: Path, key: str) -> None:
+    """Goes back to the shipped thresholds."""
+    site_path(home, key).unlink(missing_ok=True)
+    if _site_file(home, key):  # another model's would stand in
+        save_site_calibration(home, key, 0.0)
+
+
+def site_revision(home: Path, key: str) -> bytes:
     """A value that changes with the site's calibration."""
-    path = site_path(home, model)
-    return path.read_bytes() if path.exists() else b""
+    return path.read_bytes() if (path := _site_file(home, key)) else b""

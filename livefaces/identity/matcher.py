@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from livefaces.identity.calibration import Calibration, fisher_z
 from livefaces.identity.scorer import Scorer
 from livefaces.subspaces.reconstruction import Subspaces
 
 _LISTED_CANDIDATES = 5
+_PEOPLE_FOR_A_LEVEL = 256
+_LOOK_ALIKE_CLEARANCE_Z, _MOST_FOR_A_LOOK_ALIKE_Z = 0.05, 0.25
+"""A face must be more like a person than their nearest look-alike in the gallery is, within bounds."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Check:
     score: float
     margin: float
     """The score less the threshold."""
+    is_unlike: bool = False
+    """The score is one that strangers commonly reach, so this is no near miss."""
     candidates: tuple[Candidate, ...] = ()
 
     @property
@@ -38,44 +44,90 @@ class Check:
         return self.nearest if self.margin >= 0 else None
 
 
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Probes against the gallery. `rows` and `scores` are (n_probes, n_candidates), the best first."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+    margins: np.ndarray
+    """(n_probes,): by how much the most alike person passes, on the best of their captures. This is the verdict."""
+
+
 class Matcher:
     """A snapshot of the gallery. `names` gives each template's person."""
 
-    def __init__(self, names: Sequence[str], templates: np.ndarray, scorer: Scorer, threshold: float) -> None:
-        self.names, self.templates, self.scorer, self.threshold = list(names), templates, scorer, threshold
-        self.people = frozenset(names)
+    def __init__(
+        self, names: Sequence[str], templates: np.ndarray, scorer: Scorer, calibration: Calibration, promise: float
+    ) -> None:
+        self.names, self.templates, self.scorer, self.calibration = list(names), templates, scorer, calibration
+        self.people, self._promise = frozenset(names), promise
         self._subspaces = Subspaces(*(np.ascontiguousarray(templates[field]) for field in ("vector", "basis")))
+        self._number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        self._person = np.array([self._number_of[name] for name in names], int)
+        firsts = np.unique(self._person, return_index=True)[1]
+        sampled = templates[firsts[:: 1 + len(firsts) // _PEOPLE_FOR_A_LEVEL]]
+        units = fisher_z(scorer.between(sampled)) / calibration.unit(sampled[:, None], sampled)
+        self.level = calibration.level(units[np.triu_indices(len(sampled), 1)], len(sampled))
+        self._units_needed = calibration.units_needed(self.level, promise, len(names))
+        self._look_alike_z = np.full(len(names), np.nan)
 
-    def compare(self, probes: np.ndarray, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each probe's candidates, best first: their rows, scores, and margins over the threshold.
-
-        All three are (n_probes, n_candidates). `among`, (n_probes, n_templates), says which rows may be picked.
-        """
+    def compare(self, probes: np.ndarray, among: np.ndarray | None = None) -> Comparison:
+        """Finds each probe's candidates. `among`, (n_probes, n_templates), says which rows may be picked."""
         errors = self._subspaces.errors(probes["vector"])
         if among is not None:
             errors[~among] = np.inf
         count = min(self.scorer.settings.candidates, len(self.names))
         rows = np.argpartition(errors, count - 1, axis=1)[:, :count]
-        candidates = self.templates[rows]
-        scores = self.scorer.score(candidates, probes[:, None])
+        scores = self.scorer.score(self.templates[rows], probes[:, None])
         scores[np.isinf(np.take_along_axis(errors, rows, axis=1))] = -1
-        margins = scores - self.scorer.surcharge(candidates, probes[:, None]) - self.threshold
         # By score, not by margin: a face must never get the name of someone whom it resembles less.
         order = np.argsort(-scores, axis=1, kind="stable")
-        rows, scores, margins = (np.take_along_axis(values, order, axis=1) for values in (rows, scores, margins))
-        return rows, scores, margins
+        rows, scores = (np.take_along_axis(values, order, axis=1) for values in (rows, scores))
+        probe, place = np.nonzero(self._person[rows] == self._person[rows[:, :1]])
+        # With rows left out, the look-alike of a template may be the very face that is being tried.
+        thresholds = self.thresholds(rows[probe, place], probes[probe], with_look_alikes=among is None)
+        margins = np.full(len(probes), -np.inf)
+        np.maximum.at(margins, probe, scores[probe, place] - thresholds)
+        return Comparison(rows, scores, margins)
 
-    def check(self, probe: np.ndarray) -> Check:
-        """Compares one face with everyone."""
-        rows, scores, margins = (values[0] for values in self.compare(probe[None]))
+    def check(self, probe: np.ndarray, among: np.ndarray | None = None) -> Check:
+        """Compares one face with everyone, or with the rows marked in `among`."""
+        found = self.compare(probe[None], None if among is None else among[None])
         best_scores: dict[str, float] = {}
-        for row, score in zip(rows, scores, strict=True):
-            best_scores.setdefault(self.names[row], round(float(score), 3))
+        for row, score in zip(found.rows[0].tolist(), found.scores[0].tolist(), strict=True):
+            best_scores.setdefault(self.names[row], round(score, 3))
         candidates = tuple(Candidate(name, score) for name, score in best_scores.items())[:_LISTED_CANDIDATES]
-        nearest = candidates[0]
-        margin = max(margin for row, margin in zip(rows, margins, strict=True) if self.names[row] == nearest.name)
-        return Check(nearest.name, nearest.score, float(margin), candidates)
+        one_in_200 = self.level * self.calibration.unit(self.templates[found.rows[0, 0]], probe)
+        is_unlike = bool(fisher_z(found.scores[0, 0]) < one_in_200)
+        return Check(candidates[0].name, candidates[0].score, float(found.margins[0]), is_unlike, candidates)
+
+    def thresholds(self, rows: np.ndarray, probes: np.ndarray, with_look_alikes: bool = True) -> np.ndarray:
+        """What each probe must score against the template of its row."""
+        needed_z = self._units_needed * self.calibration.unit(self.templates[rows], probes)
+        if with_look_alikes:
+            raised_z = self._look_alikes(rows) + _LOOK_ALIKE_CLEARANCE_Z
+            needed_z = np.clip(raised_z, needed_z, needed_z + _MOST_FOR_A_LOOK_ALIKE_Z)
+        return self.calibration.as_score(needed_z)
+
+    def rows_of(self, name: str) -> np.ndarray:
+        """(n_templates,): which are this person's."""
+        return self._person == self._number_of.get(name, -1)
+
+    def usual_threshold(self) -> float:
+        """The threshold for a face in the same conditions as its enrolment, in the middle of the gallery's range."""
+        rows = np.arange(len(self.names))
+        return float(np.median(self.thresholds(rows, self.templates, with_look_alikes=False)))
 
     def emptied(self) -> "Matcher":
         """The same matcher with nobody in it."""
-        return Matcher([], self.templates[:0].copy(), self.scorer, self.threshold)
+        return Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._promise)
+
+    def _look_alikes(self, rows: np.ndarray) -> np.ndarray:
+        """Each template's z against the most alike other person in the gallery. It is worked out when first needed."""
+        for row in np.unique(rows[np.isnan(self._look_alike_z[rows])]):
+            means = self._subspaces.means
+            likeness = np.where(self._person == self._person[row], -np.inf, means @ means[row])
+            pair = self.templates[[row, likeness.argmax()]]
+            self._look_alike_z[row] = fisher_z(self.scorer.between(pair)[0, 1]) if len(self.people) > 1 else -np.inf
+        return self._look_alike_z[rows]

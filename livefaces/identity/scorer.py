@@ -3,18 +3,20 @@
 score = a weighted mean of the cosine in the CCA space and the cosine of the centred features
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from livefaces.features.models import ScoreSettings
+from livefaces.features.models import FeatureModel, ScoreSettings
 from livefaces.features.networks import shipped_file
 from livefaces.subspaces.reconstruction import unit_length
 
-_IMPAIRMENT_COST = 0.22
-"""How far the threshold rises when both faces are barely usable for one cause, such as blur."""
+_STORED = ("bare_mean", "makeup_mean", "gate", "weights", "usual_clarity")
+_USUAL_CLARITY = 0.78
+_CLARITY_RATIOS = 0.7, 1.2
+"""The bounds on how far a pair's clarity, over the usual, changes its score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
+    """What was fitted on people with and without makeup."""
+
     settings: ScoreSettings
     bare_mean: np.ndarray
     makeup_mean: np.ndarray
@@ -41,7 +45,7 @@ class Scorer:
     """(n_features + 1,): a linear function that rises from 0 on ordinary faces to 1 on ones like the makeup set."""
     weights: np.ndarray
     """(n_features, n_components): the CCA directions, which serve both faces."""
-    usual_strength: np.ndarray
+    usual_clarity: np.ndarray
 
     @classmethod
     def fit(
@@ -50,7 +54,7 @@ class Scorer:
         """Fits the means and CCA on templates and probes that show the same people, row for row."""
         from livefaces.subspaces.cca import CCA
 
-        found = (bare["strength"] > 0) & (makeup["strength"] > 0)
+        found = (bare["clarity"] > 0) & (makeup["clarity"] > 0)
         first, second = bare["pair"][found], makeup["pair"][found]
         bare_mean, makeup_mean = first.mean(axis=0), second.mean(axis=0)
         gate = np.append(np.zeros_like(bare_mean), np.float32(1))
@@ -58,32 +62,40 @@ class Scorer:
             # Centring ordinary faces on the makeup set's mean would make them all alike, so it fades out.
             towards = (bare_mean + makeup_mean) / 2 - background.mean
             gate = np.append(towards, -towards @ background.mean) * 2 / (towards @ towards)
-        strength = np.median(makeup["strength"][found])
-        centred = cls(settings, bare_mean, makeup_mean, gate, np.zeros(0), np.array(strength))
+        clarity = np.median(makeup["clarity"][found])
+        centred = cls(settings, bare_mean, makeup_mean, gate, np.zeros(0), np.array(clarity))
 
         pairs = np.hstack([centred._centred(first, bare_mean), centred._centred(second, makeup_mean)])
         if background is not None:
-            pairs = np.vstack([pairs, background.pairs / np.sqrt(2), -background.pairs / np.sqrt(2)])
+            halves = background.pairs.astype(np.float32) / 2**0.5  # with both signs, so that they add no mean
+            pairs = np.vstack([pairs, halves, -halves])
         # Each pair in both orders: a face may as well be bare, and the two projections become one.
         first, second = np.hsplit(pairs, 2)
         cca = CCA(settings.n_components, settings.regularization)
         cca.fit(np.vstack([first, second]), np.vstack([second, first]))
         return replace(centred, weights=(cca.x_weights_ * np.sqrt(cca.correlations_)).astype(np.float32))
 
+    @classmethod
+    def plain(cls, settings: ScoreSettings, n_features: int) -> "Scorer":
+        """A scorer for features on which nothing has been fitted."""
+        zeros = np.zeros(n_features + 1, np.float32)
+        return cls(settings, zeros[1:], zeros[1:], zeros, zeros[1:, None], np.array(_USUAL_CLARITY, np.float32))
+
     def score(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """How alike each template and probe are, from -1 to 1. The two arrays are broadcast against each other."""
-        plain, in_cca = self.cosines(templates, probes)
-        scores = plain + self.settings.cca_share * (in_cca - plain)
-        weaker = np.minimum(templates["strength"], probes["strength"])
-        scores /= np.clip(weaker / self.usual_strength, 0.7, 1.2) ** self.settings.strength_power
-        return np.where(weaker > 0, scores.clip(-1, 1), -1)
+        return self._mixed(*self.cosines(templates, probes), templates, probes)
 
-    def surcharge(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
-        """What each pair must score beyond the threshold. A nuisance on one side alone only lowers scores."""
-        costs = dict.fromkeys(("coarse", "cut_off", "dark", "turned"), _IMPAIRMENT_COST)
-        costs |= {"glasses": self.settings.glasses_cost, "child": self.settings.child_cost}
-        shared = [np.minimum(templates["nuisances"][name], probes["nuisances"][name]) for name in costs]
-        return np.stack(shared, axis=-1) @ np.array(list(costs.values()), np.float32)
+    def between(self, templates: np.ndarray) -> np.ndarray:
+        """The (n, n) scores of enrolled faces against each other, without the step within their subspaces."""
+        centred = self._centred(templates["pair"], self.bare_mean)
+        plain, in_cca = unit_length(centred), unit_length(centred @ self.weights)
+        return self._mixed(plain @ plain.T, in_cca @ in_cca.T, templates[:, None], templates)
+
+    def _mixed(self, plain: np.ndarray, in_cca: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        scores = plain + self.settings.cca_share * (in_cca - plain)
+        less_clear = np.minimum(templates["clarity"], probes["clarity"])
+        scores /= np.clip(less_clear / self.usual_clarity, *_CLARITY_RATIOS) ** self.settings.clarity_power
+        return np.where(less_clear > 0, scores.clip(-1, 1), -1)
 
     def cosines(self, templates: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cosines between the centred features, and in the CCA space."""
@@ -100,9 +112,10 @@ class Scorer:
         return vectors - self.settings.centring * resemblance[..., None] * mean
 
     def save(self, path: Path, background: Background | None) -> None:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        """Writes the scorer, with the background that an evaluation needs to refit it."""
+        arrays = {name: getattr(self, name) for name in _STORED}
         if background is not None:
-            arrays |= {"background_mean": background.mean, "background_pairs": background.pairs}
+            arrays |= {"background_mean": background.mean, "background_pairs": background.pairs.astype(np.float16)}
         np.savez_compressed(path, **arrays)
 
 
@@ -110,14 +123,21 @@ def _cosine(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("...f,...f->...", unit_length(a), unit_length(b))
 
 
+def scorer_for(model: FeatureModel) -> Scorer:
+    return Scorer.plain(model.score, model.n_features) if model.file else _shipped_scorer(model.name, model.score)
+
+
 @cache
-def shipped_scorer(model: str, settings: ScoreSettings) -> Scorer:
-    with np.load(shipped_file(f"verifier-{model}.npz")) as arrays:
-        return Scorer(settings, **{field.name: arrays[field.name] for field in fields(Scorer)[1:]})
+def _shipped_scorer(model: str, settings: ScoreSettings) -> Scorer:
+    with np.load(shipped_file(f"scorer-{model}.npz")) as arrays:
+        return Scorer(settings, **{name: arrays[name] for name in _STORED})
 
 
-def shipped_background(model: str) -> Background | None:
-    with np.load(shipped_file(f"verifier-{model}.npz")) as arrays:
-        return (
-            Background(arrays["background_mean"], arrays["background_pairs"]) if "background_mean" in arrays else None
-        )
+def refitted_scorer(model: FeatureModel, bare: np.ndarray, makeup: np.ndarray) -> Scorer:
+    """The model's scorer as it would be with these makeup pairs in place of the shipped ones."""
+    if model.file:
+        return scorer_for(model)
+    with np.load(shipped_file(f"scorer-{model.name}.npz")) as arrays:
+        has_background = "background_mean" in arrays
+        background = Background(arrays["background_mean"], arrays["background_pairs"]) if has_background else None
+    return Scorer.fit(model.score, bare, makeup, background)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.errors import LivefacesError, UnusableInput
-from livefaces.identity.calibration import load_calibration, save_site_calibration
+from livefaces.identity.calibration import save_site_calibration
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
@@ -45,10 +45,10 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
     ids, names, templates = roster.templates()
     if not names or (len(set(names)) < 2 and not strangers):
         raise UnusableInput("Calibration needs two people enrolled, or one and a folder of strangers.")
-    matcher, people, unreadable = roster.matcher_of(names, templates), np.array(names, object), []
+    matcher, unreadable = roster.matcher_of(names, templates), []
 
     def enrolled(row: int) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
-        return [(names[row], roster.model.probe(roster.face(ids[row])), (people != names[row])[None])]
+        return [(names[row], roster.model.probe(roster.views(ids[row])[0]), ~matcher.rows_of(names[row]))]
 
     def stranger(path: Path) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
         try:
@@ -67,10 +67,10 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
         faces = chain.from_iterable(roster.progress(describe(), total, f"Scoring {group}"))
         best = []
         for who, probe, among in faces:
-            row, score, margin = (values[0, 0] for values in matcher.compare(probe[None], among))
-            best.append((score, margin))
-            if margin > -_NEAR:
-                look_alikes.append(LookAlike(who, names[row], float(score), bool(margin >= 0)))
+            check = matcher.check(probe, among)
+            best.append((check.score, check.margin))
+            if check.margin > -_NEAR:
+                look_alikes.append(LookAlike(who, check.nearest, check.score, check.name is not None))
         if not best:
             raise UnusableInput("No face was found in the strangers' photos.")
         scores[group], margins = np.array(best).T
@@ -78,7 +78,7 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
         allowed = int(roster.settings.max_false_accept * len(margins))
         if named[group] > allowed:
             shortfall = max(shortfall, float(np.sort(margins)[-1 - allowed]) + _CLEARANCE)
-    tightened_by = load_calibration(roster.settings.home, roster.model.name).tightened_by
-    save_site_calibration(roster.settings.home, roster.model.name, tightened_by + shortfall)
+    save_site_calibration(roster.settings.home, roster.model.key, matcher.calibration.tightened_by + shortfall)
     look_alikes.sort(key=lambda pair: -pair.score)
-    return SiteReport(scores, named, look_alikes, matcher.threshold, matcher.threshold + shortfall, unreadable)
+    usual = matcher.usual_threshold()
+    return SiteReport(scores, named, look_alikes, usual, usual + shortfall, unreadable)

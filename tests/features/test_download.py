@@ -1,6 +1,7 @@
 """The one download, against a server on loopback."""
 
 import hashlib
+import os
 import socket
 import threading
 from dataclasses import replace
@@ -53,11 +54,25 @@ def test_without_the_hub_enrolment_goes_on_with_builtin(cli, hub, home, served, 
 
 def test_a_hub_that_never_answers_is_given_up_on(cli, monkeypatch):
     monkeypatch.delenv("LIVEFACES_MODEL")
-    monkeypatch.setattr(download, "_CONNECT_S", 0.2)
+    monkeypatch.setattr(download, "_STALL_S", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")
         notice, done = cli("enroll", "Ada", "--from", COLLINS).err.splitlines()
-    assert "cannot be reached" in notice and "Model builtin" in done
+    assert "stopped answering" in notice and "Model builtin" in done
+
+
+def test_offline_mode_is_honoured_and_a_proxy_or_tls_failure_is_named(cli, hub, monkeypatch):
+    enrol = "enroll", "Ada", "--from", COLLINS, "--model", "sface"
+    address = os.environ["HF_ENDPOINT"]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert cli(*enrol).refused("HF_HUB_OFFLINE") and hub[1] == []
+    monkeypatch.delenv("HF_HUB_OFFLINE")
+    monkeypatch.setenv("HF_ENDPOINT", address.replace("http:", "https:"))
+    assert cli(*enrol).refused("TLS")
+    monkeypatch.setenv("https_proxy", address)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    assert cli(*enrol).refused("proxy")
 
 
 def test_only_enroll_downloads_and_not_when_a_folder_is_named(cli, hub, clip, monkeypatch, tmp_path):
@@ -74,6 +89,6 @@ def test_only_enroll_downloads_and_not_when_a_folder_is_named(cli, hub, clip, mo
 def test_the_first_enrolment_fetches_sface_and_the_second_does_not(cli, hub):
     hub[0].symlink_to(SHARED / "models/test-copies" / SFACE.file_name)
     for _ in range(2):
-        assert "Model sface" in cli("enroll", "Ada", "--from", COLLINS).err
+        assert "Model combined" in cli("enroll", "Ada", "--from", COLLINS).err
     assert len(hub[1]) == 1
-    assert cli("identify", COLLINS, "--jsonl", "-").lines[0]["model"] == "sface"
+    assert cli("identify", COLLINS, "--jsonl", "-").lines[0]["model"] == "combined"

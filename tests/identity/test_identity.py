@@ -1,6 +1,7 @@
 """The promise about strangers, and site calibration."""
 
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -13,38 +14,56 @@ from hypothesis import strategies as st
 import livefaces
 from livefaces import Settings
 from livefaces.features.makeup import made_up
-from livefaces.features.table import load_model
-from livefaces.identity.calibration import Calibration, Tail, shipped_calibration
+from livefaces.features.models import pooled
+from livefaces.features.table import MODELS, load_model
+from livefaces.identity.calibration import shipped_calibration
 from livefaces.identity.roster import Roster
 from livefaces.identity.scorer import Scorer
 from livefaces.subspaces.reconstruction import unit_length
+from livefaces.vision.finder import find_subject
 
+BUILTIN = load_model("builtin", None)
 CLEAR = scene((COLLINS, 320, 240, 120))
 
 
-@given(st.sampled_from(["pixels", "builtin", "sface"]), st.floats(1e-4, 0.2), st.integers(10, 10**4))
-def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_promise(model, rate, size):
-    threshold = shipped_calibration(model).threshold
-    assert threshold(rate, 1) == threshold(rate, 10) <= threshold(rate, size)
-    assert threshold(rate, size) < threshold(rate, 2 * size) == pytest.approx(threshold(rate / 2, size))
+@given(st.sampled_from(list(MODELS)), st.floats(1e-4, 0.2), st.integers(10, 10**4))
+def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_promise(name, rate, size):
+    needed = partial(shipped_calibration(replace(BUILTIN, name=name)).units_needed, 1.0)
+    assert needed(rate, 1) == needed(rate, 10) <= needed(rate, size)
+    assert needed(rate, size) < needed(rate, 2 * size) == pytest.approx(needed(rate / 2, size))
 
 
-@pytest.mark.parametrize(("size", "least"), [(10, 0.008), (200, 0)])
-def test_the_promise_holds_for_the_hardest_population(size, least):
-    """Strangers whose scores are exactly as calibrated are named at the promised rate, or less in a large gallery."""
-    calibration = Calibration({"easy": Tail(0.2, 0.05), "hard": Tail(0.1 + 3.0902 * 0.12, 0.12)})
-    best = np.tanh(np.random.default_rng(0).normal(0.1, 0.12, (40_000, size)).max(axis=1))
-    assert least < (best >= calibration.threshold(0.01, size)).mean() < 0.012
-
-
-def test_the_matcher_uses_the_threshold_of_its_size_and_picks_the_right_person_among_many():
+def test_the_matcher_picks_the_right_person_among_many():
     for person in range(1, 13):
         livefaces.enroll(f"s{person}", orl(person), force=True)
     pipeline = livefaces.load_pipeline()
-    assert Roster(Settings()).matcher().threshold == shipped_calibration("builtin").threshold(0.01, 12) > 0.65
     found = [pipeline.identify(orl(person, 2)).faces[0].name for person in range(1, 41)]
     assert all(name in (None, f"s{person}") for person, name in enumerate(found, start=1))
-    assert sum(map(bool, found)) >= 6
+    assert sum(map(bool, found)) >= 10
+
+
+def test_a_look_alike_in_the_gallery_tightens_its_own_threshold_only(collins):
+    livefaces.enroll("Hopper", HOPPER)
+    before = [result.faces[0].threshold for result in livefaces.identify([COLLINS, HOPPER])]
+    livefaces.enroll("Twin", made_up(face_of(COLLINS), np.random.default_rng(5)).image_bgr, force=True)
+    after = [result.faces[0].threshold for result in livefaces.identify([COLLINS, HOPPER])]
+    assert after[0] > before[0] + 0.1 and after[1] == before[1]
+
+
+def test_a_pool_of_noisy_views_scores_higher_than_any_one(collins):
+    rng, roster = np.random.default_rng(0), Roster(Settings())
+    small = scene((COLLINS, 320, 240, 45))
+    noisy = ((small + rng.normal(0, 16, small.shape)).clip(0, 255).astype(np.uint8) for _ in range(8))
+    probes, matcher = np.array([roster.model.probe(find_subject(one)) for one in noisy]), roster.matcher()
+    assert matcher.check(pooled(probes)).score > np.quantile([matcher.check(probe).score for probe in probes], 0.75)
+
+
+def test_a_running_recogniser_follows_calibrate(cli, collins, tmp_path):
+    recognizer = livefaces.Recognizer()
+    twin = save(tmp_path / "hard/twin.png", made_up(face_of(COLLINS), np.random.default_rng(5)).image_bgr)
+    assert next(recognizer.identify(twin)).faces[0].name == "Collins"
+    cli("calibrate", twin.parent)
+    assert next(recognizer.identify(twin)).faces[0].name is None
 
 
 def test_cca_is_a_real_part_of_the_score(collins):
@@ -58,7 +77,7 @@ def test_cca_is_a_real_part_of_the_score(collins):
 
 def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
     rng, record = np.random.default_rng(0), load_model("builtin", None).template_type
-    people, shared = rng.normal(size=(200, 128)), rng.normal(size=128)
+    people, shared = rng.normal(size=(200, 256)), rng.normal(size=256)
     bare, painted = np.ones(200, record), np.ones(200, record)
     for photos in (bare, painted):
         photos["pair"], photos["basis"] = unit_length(people + shared + rng.normal(size=people.shape) / 2), 0
@@ -68,19 +87,19 @@ def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
     assert abs(np.median(scores)) < 0.05 and scores.diagonal().min() > 0.5
 
 
-def test_two_children_must_be_more_alike_than_two_adults():
-    scorer, faces = Roster(Settings()).matcher().scorer, np.zeros(2, load_model("builtin", None).probe_type)
-    faces["nuisances"]["child"][1] = 1
-    assert (scorer.surcharge(faces[:, None], faces) > 0).tolist() == [[False, False], [False, True]]
+@given(st.sampled_from(["crowding", "glasses", "clarity", "texture"]), st.floats(0.05, 0.7))
+def test_no_hardship_lowers_a_threshold(condition, amount):
+    easy = np.ones((), BUILTIN.probe_type)
+    easy["crowding"], easy["glasses"], easy["clarity"], easy["texture"] = 0.2, 0, 0.8, 0.08
+    hard = easy.copy()
+    hard[condition] = easy[condition] * (1 - amount) if condition in ("clarity", "texture") else 0.2 + amount
+    unit = shipped_calibration(BUILTIN).unit
+    assert unit(easy, easy) <= unit(easy, hard) == unit(hard, easy) <= unit(hard, hard)
 
 
-def test_a_nuisance_raises_the_threshold_only_when_both_faces_share_it():
+def test_two_unclear_faces_must_be_more_alike_than_two_clear_ones():
     blurred = cv2.GaussianBlur(CLEAR, (0, 0), 4)
-    clear, one, both = (
-        livefaces.verify(*pair).threshold for pair in ((CLEAR, CLEAR), (CLEAR, blurred), (blurred,) * 2)
-    )
-    assert clear == pytest.approx(one, abs=0.002)
-    assert both > clear + 0.05 < livefaces.verify(HOPPER, HOPPER).threshold
+    assert livefaces.verify(blurred, blurred).threshold > livefaces.verify(CLEAR, CLEAR).threshold + 0.02
 
 
 def test_changing_the_model_rebuilds_templates_once(cli, collins):

@@ -13,7 +13,7 @@ from training.packs import (
     write_pack,
 )
 
-SHARED_PACKS = Path(__file__).parents[2] / "shared" / "data" / "packs"
+SHARED_PACKS = Path(__file__).parents[3] / "shared" / "data" / "packs"
 
 
 def flat_crops(n):

@@ -1,0 +1,136 @@
+"""Fitting the model of strangers' scores. calibration/README.md explains each number."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from livefaces.identity.calibration import UNIT_RATE, Calibration, fisher_z, level_of, pair_terms
+
+_PAIRS_A_GROUP = 25_000
+_SMOOTHING_Z = 0.01
+_TAIL_RATES = (5e-4, 5e-5)
+"""Those of the default promise with 20 and with 200 enrolled."""
+_FEWEST_PAIRS_BEYOND = 4
+_FEWEST_PEOPLE_FOR_A_TAIL = 40
+_SMALL_GALLERY, _DRAWS = 20, 60
+_HARD_GROUP_DEVIATIONS = 2.0
+_CLIP_RATE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class StrangerScores:
+    """One group's scores between different people. A pair that is not of two strangers is NaN."""
+
+    templates: np.ndarray
+    probes: np.ndarray
+    scores: np.ndarray
+    """(n_probes, n_templates)"""
+    between: np.ndarray
+    """(n_templates, n_templates): what a gallery of these people would show of itself."""
+    people: int
+    weight: float = 1.0
+
+    def units(self, calibration: Calibration) -> np.ndarray:
+        units = fisher_z(self.scores) / calibration.unit(self.templates, self.probes[:, None])
+        return units[~np.isnan(units)]
+
+    def units_between(self, calibration: Calibration) -> np.ndarray:
+        return fisher_z(self.between) / calibration.unit(self.templates[:, None], self.templates)
+
+
+@dataclass(frozen=True, eq=False)
+class ClipScores:
+    """One clip against many strangers' templates: each view alone, and the pool after each view but the first."""
+
+    templates: np.ndarray
+    views: np.ndarray
+    view_scores: np.ndarray
+    pools: np.ndarray
+    pool_scores: np.ndarray
+
+
+def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores]) -> Calibration:
+    """The unit by quantile regression; then, in units, how groups differ and how their tails fall."""
+    intercept, weights = _fit_unit(groups)
+    fitted = Calibration(intercept, weights, 1.0, 0.0, 0.0, slope=0.0, headroom=0.0, pooling_power=0.0)
+    levels = np.array([_level(group.units_between(fitted)) for group in groups])
+    large = [
+        (group.units(fitted), level)
+        for group, level in zip(groups, levels, strict=True)
+        if group.people >= _FEWEST_PEOPLE_FOR_A_TAIL
+    ]
+    tails = [
+        (math.log(UNIT_RATE / rate), np.quantile(units, 1 - rate), np.quantile(units, 1 - UNIT_RATE), level)
+        for units, level in large
+        for rate in _TAIL_RATES
+        if rate * len(units) >= _FEWEST_PAIRS_BEYOND
+    ]
+    rarity, reached, at_unit_rate, level = np.array(tails).T
+    slope = float(np.median((reached - at_unit_rate) / rarity))
+    excess = reached - level - slope * rarity
+    fitted = replace(
+        fitted,
+        usual_level=float(levels.mean()),
+        level_spread=float(levels.std(ddof=1)),
+        level_noise=_level_noise(groups, fitted),
+        slope=slope,
+        headroom=float(excess.mean() + _HARD_GROUP_DEVIATIONS * excess.std()),
+    )
+    return replace(fitted, pooling_power=_pooling_power(clips, fitted))
+
+
+def _fit_unit(groups: Sequence[StrangerScores]) -> tuple[float, dict[str, float]]:
+    """Linear quantile regression of z on the pair's terms. No hardship may lower a threshold."""
+    rng, rows, targets, shares = np.random.default_rng(0), [], [], []
+    for group in groups:
+        probe, template = rng.permutation(np.argwhere(~np.isnan(group.scores)))[:_PAIRS_A_GROUP].T
+        terms = pair_terms(group.templates[template], group.probes[probe])
+        rows.append(np.column_stack([np.ones(len(probe)), *terms.values()]))
+        targets.append(fisher_z(group.scores[probe, template]))
+        shares.append(np.full(len(probe), group.weight / len(probe)))
+    design, z, share = np.vstack(rows), np.concatenate(targets), np.concatenate(shares)
+    share /= share.sum() * UNIT_RATE
+
+    def smoothed_pinball_loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        above = (z - design @ coefficients) / _SMOOTHING_Z
+        loss = _SMOOTHING_Z * share @ (np.logaddexp(0, above) - UNIT_RATE * above)
+        return loss, -design.T @ (share * (expit(above) - UNIT_RATE))
+
+    start = np.append(np.quantile(z, 1 - UNIT_RATE), np.zeros(len(terms)))
+    intercept, *weights = minimize(
+        smoothed_pinball_loss, start, jac=True, bounds=[(None, None)] + [(0, None)] * len(terms)
+    ).x
+    return float(intercept), dict(zip(terms, map(float, weights), strict=True))
+
+
+def _level(units: np.ndarray) -> float:
+    return level_of(units[~np.isnan(units)])
+
+
+def _level_noise(groups: Sequence[StrangerScores], calibration: Calibration) -> float:
+    """How far the levels of small galleries stray from their group's."""
+    rng, variances = np.random.default_rng(0), []
+    for group in (group for group in groups if len(group.templates) >= 3 * _SMALL_GALLERY):
+        units = group.units_between(calibration)
+        galleries = (rng.permutation(len(units))[:_SMALL_GALLERY] for _ in range(_DRAWS))
+        variances.append(np.var([_level(units[np.ix_(rows, rows)]) for rows in galleries]))
+    return float(np.mean(variances) * (_SMALL_GALLERY - 3))
+
+
+def _pooling_power(clips: Sequence[ClipScores], calibration: Calibration) -> float:
+    """The least power at which a clip, at its luckiest moment, passes for a stranger no more often than a photo."""
+
+    def units(tried: Calibration, clip: ClipScores, probes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return fisher_z(scores) / tried.unit(clip.templates, probes[:, None])
+
+    alone = np.concatenate([units(calibration, clip, clip.views, clip.view_scores).ravel() for clip in clips])
+    for power in np.arange(0, 3, 0.05).round(2).tolist():
+        tried = replace(calibration, pooling_power=power)
+        luckiest = np.concatenate([units(tried, clip, clip.pools, clip.pool_scores).max(axis=0) for clip in clips])
+        if np.quantile(luckiest, 1 - _CLIP_RATE) <= np.quantile(alone, 1 - _CLIP_RATE):
+            break
+    return power
