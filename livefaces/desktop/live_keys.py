@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from livefaces.desktop.viewer import Viewer
-from livefaces.enrolment.admitting import enrol_faces
+from livefaces.enrolment.admitting import enrol_sittings
 from livefaces.enrolment.choosing import choose_face, usable_flaws
 from livefaces.errors import LivefacesError
 from livefaces.identity.roster import Roster
@@ -19,7 +19,7 @@ class LiveKeys:
 
     def __init__(self, viewer: Viewer, session: Session, roster: Roster) -> None:
         self._viewer, self._session, self._roster = viewer, session, roster
-        viewer.actions["e"] = "enrol the face in view", self._enrol
+        viewer.actions["e"] = "enrol the face in view, or the one clicked", self._enrol
         viewer.actions["r"] = "start or stop recording", self._toggle_recording
 
     def _tell(self, message: str) -> None:
@@ -41,10 +41,10 @@ class LiveKeys:
     def _enrol(self) -> None:
         assert self._viewer.analysis is not None
         try:
-            face = choose_face(self._viewer.analysis.faces)
+            face = self._viewer.picked_face() or choose_face(self._viewer.analysis.faces)
             usable_flaws(face)
             if (name := self._viewer.ask("Name:")) is not None:
-                enrolled = enrol_faces(self._roster, name, [face])
+                enrolled = enrol_sittings(self._roster, name, [[face]])
                 self._tell(" ".join((f"Enrolled {enrolled.name}.", *enrolled.warnings)))
         except LivefacesError as error:
-            self._tell(f"{error} Enrol one person at a time." if error.remedy == "face" else str(error))
+            self._tell(f"{error} Click the one to enrol, then press e." if error.remedy == "face" else str(error))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from livefaces.desktop.window import ESCAPE, Window, WindowClosed
-from livefaces.drawing.overlay import AMBER, GREEN, Extras, Overlay
+from livefaces.drawing.cards import AMBER, GREEN
+from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.sources.frame import Frame
 from livefaces.sources.opening import Source
@@ -45,7 +46,7 @@ class Preview:
                 logger.info("%s", guidance.instruction)
             return
         extras = Extras(f"{self._title} · q cancels", message=guidance.instruction)
-        picture = self._overlay.draw(frame.image_bgr, (), extras)
+        picture = self._overlay.draw(frame.image_bgr, (), extras, [guidance.face] if guidance.face else [])
         if guidance.face:
             colour = GREEN if guidance.progress > 0 else AMBER
             self._overlay.draw_progress(picture, guidance.face.box, colour, guidance.progress)

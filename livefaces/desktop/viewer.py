@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from livefaces.desktop.window import BACKSPACE, ENTER, ESCAPE, RIGHT, Window, WindowClosed
+from livefaces.drawing.layout import shared_area
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.pipeline.pipeline import Analysis
 from livefaces.storage.names import MAX_NAME_LENGTH
+from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 
 _MESSAGE_S = 4.0
@@ -29,6 +31,7 @@ class Viewer:
         self.actions: dict[str, Action] = {
             "space": ("pause or go on", self._pause),
             "n": ("next frame, when paused", self._step),
+            "a": ("show all attributes, and scores", lambda: self._toggle("details")),
             "l": ("show landmarks", lambda: self._toggle("landmarks")),
             "c": ("show crops", lambda: self._toggle("crops")),
         }
@@ -96,7 +99,21 @@ class Viewer:
         self._window.show(picture)
         return picture
 
+    def picked_face(self) -> Face | None:
+        """The face that the user has clicked, if it is still in view."""
+        assert self.analysis is not None
+        in_view = zip(self.analysis.result.faces, self.analysis.faces, strict=False)
+        return next((face for result, face in in_view if result.track == self._extras.picked), None)
+
+    def _pick(self, click_xy: tuple[int, int]) -> None:
+        assert self.analysis is not None
+        width = self.analysis.frame.image_bgr.shape[1]
+        boxes = {face.track: self._overlay.shown(face.box, width) for face in self.analysis.result.faces}
+        self._extras.picked = next((track for track, box in boxes.items() if shared_area(box, (*click_xy, 1, 1))), None)
+
     def _handle(self, key: str | None) -> None:
+        if (click_xy := self._window.click()) and "e" in self.actions:
+            self._pick(click_xy)
         if key is None:
             return
         key = _SYNONYMS.get(key.lower(), key.lower())

@@ -1,5 +1,6 @@
 """The window, and knowing beforehand whether one can be opened."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -18,7 +19,9 @@ _NAMED_KEYS = {
     **dict.fromkeys((8, 127, 0xFF08), BACKSPACE),
     **dict.fromkeys((0xFF53, 0x270000, 0xF703), RIGHT),
 }
-_LARGEST_WH = (1600, 900)
+_LARGEST_WH, _SMALLEST_MAC_WH = (1600, 900), (1280, 800)
+_SHARE_OF_THE_SCREEN = 0.85
+"""It leaves room for the title bar and the desktop's own bars."""
 
 
 class WindowClosed(Exception):
@@ -42,21 +45,43 @@ def display_problem() -> str | None:
 
 
 def _is_open() -> bool:
+    if sys.platform == "darwin":  # Cocoa calls a minimised window invisible too
+        return True
     try:
         return cv2.getWindowProperty(TITLE, cv2.WND_PROP_VISIBLE) >= 1
     except cv2.error:  # how Qt answers once its last window has gone
         return False
 
 
+def _screen_wh() -> tuple[int, int]:
+    """The screen's size, which OpenCV does not tell."""
+    if sys.platform == "win32":
+        return ctypes.windll.user32.GetSystemMetrics(0), ctypes.windll.user32.GetSystemMetrics(1)
+    if sys.platform == "darwin":
+        return _SMALLEST_MAC_WH
+    x11 = ctypes.CDLL("libX11.so.6")  # OpenCV's own window needs it too
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if not (display := ctypes.c_void_p(x11.XOpenDisplay(None))):
+        return _LARGEST_WH
+    size_wh = x11.XDisplayWidth(display, 0), x11.XDisplayHeight(display, 0)
+    x11.XCloseDisplay(display)
+    return size_wh
+
+
 class Window:
+    """One window, which opens with its first picture."""
+
     def __init__(self) -> None:
         self._shape: tuple[int, ...] | None = None
+        self._click_xy: tuple[int, int] | None = None
 
     def show(self, picture: np.ndarray) -> None:
         if picture.shape != self._shape:
             cv2.namedWindow(TITLE, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL | cv2.WINDOW_KEEPRATIO)
             height, width = picture.shape[:2]
-            scale = min(1, _LARGEST_WH[0] / width, _LARGEST_WH[1] / height)
+            room_wh = np.minimum(_LARGEST_WH, _SHARE_OF_THE_SCREEN * np.array(_screen_wh()))
+            scale = min(1, *(room_wh / (width, height)))
+            cv2.setMouseCallback(TITLE, self._note_click)
             cv2.resizeWindow(TITLE, round(width * scale), round(height * scale))
             self._shape = picture.shape
         cv2.imshow(TITLE, picture)
@@ -67,6 +92,15 @@ class Window:
         if self._shape is not None and not _is_open():
             raise WindowClosed
         return _NAMED_KEYS.get(code) or (chr(code) if 0 < code < 256 and chr(code).isprintable() else None)
+
+    def click(self) -> tuple[int, int] | None:
+        """Where in the picture the user has clicked since this was last asked."""
+        click_xy, self._click_xy = self._click_xy, None
+        return click_xy
+
+    def _note_click(self, event: int, x: int, y: int, _flags: int, _data: object) -> None:
+        if event == cv2.EVENT_LBUTTONDOWN:
+            self._click_xy = x, y
 
     def close(self) -> None:
         if self._shape is not None:

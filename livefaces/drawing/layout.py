@@ -1,9 +1,12 @@
-"""Placing labels inside the picture, beside their faces and off each other."""
+"""Placing cards and panels inside the picture, off the faces and off each other."""
 
 from collections.abc import Iterator, Sequence
 
 Box = tuple[int, int, int, int]
 """x, y, width, height."""
+Size = tuple[int, int]
+BELOW, ABOVE, RIGHT, LEFT = SIDES = range(4)
+_STEPS_ACROSS, _STEPS_DOWN = range(-6, 7), range(-12, 13)
 
 
 def shared_area(a: Box, b: Box) -> int:
@@ -12,44 +15,32 @@ def shared_area(a: Box, b: Box) -> int:
     return max(width, 0) * max(height, 0)
 
 
-def _inside(x: int, y: int, size_wh: tuple[int, int], picture_wh: tuple[int, int]) -> Box:
+def covered(box: Box, others: Sequence[Box]) -> int:
+    return sum(shared_area(box, other) for other in others)
+
+
+def inside(x: int, y: int, size_wh: Size, picture_wh: Size) -> Box:
+    """The box at this corner, pushed into the picture."""
     return max(0, min(x, picture_wh[0] - size_wh[0])), max(0, min(y, picture_wh[1] - size_wh[1])), *size_wh
 
 
-def place_beside(
-    face: Box,
-    size_wh: tuple[int, int],
-    picture_wh: tuple[int, int],
-    labels: Sequence[Box],
-    faces: Sequence[Box],
-    side: int,
-) -> tuple[Box, int] | None:
-    """A free place below, above, right or left of the face, with its side. `side` goes first, so labels stay put."""
+def beside(face: Box, size_wh: Size, picture_wh: Size, side: int) -> Box:
+    """The place on one side of a face."""
     (x, y, width, height), gap = face, max(3, picture_wh[1] // 100)
     middle = x + (width - size_wh[0]) // 2
-    corners = (
-        (middle, y + height + gap),
-        (middle, y - gap - size_wh[1]),
-        (x + width + gap, y),
-        (x - gap - size_wh[0], y),
-    )
-    for tried in (side, *range(len(corners))):
-        box = _inside(*corners[tried], size_wh, picture_wh)
-        covered = sum(shared_area(box, other) / max(1, other[2] * other[3]) for other in faces)
-        if covered < 0.1 and not any(shared_area(box, label) for label in labels):
-            return box, tried
-    return None
+    corners = {
+        BELOW: (middle, y + height + gap),
+        ABOVE: (middle, y - gap - size_wh[1]),
+        RIGHT: (x + width + gap, y),
+        LEFT: (x - gap - size_wh[0], y),
+    }
+    return inside(*corners[side], size_wh, picture_wh)
 
 
-def place_anywhere(
-    face: Box, size_wh: tuple[int, int], picture_wh: tuple[int, int], labels: Sequence[Box]
-) -> Box | None:
-    """The free place nearest to the face's chin, even if it covers a face."""
-
-    def places() -> Iterator[Box]:
-        x, y = face[0] + (face[2] - size_wh[0]) // 2, face[1] + face[3]
-        steps = [(i * size_wh[0] // 2, j * (size_wh[1] + 2)) for i in range(-4, 5) for j in range(-10, 11)]
-        for dx, dy in sorted(steps, key=lambda step: step[0] ** 2 + step[1] ** 2):
-            yield _inside(x + dx, y + dy, size_wh, picture_wh)
-
-    return next((box for box in places() if not any(shared_area(box, label) for label in labels)), None)
+def around(face: Box, size_wh: Size, picture_wh: Size) -> Iterator[Box]:
+    """Places ever further from the face's chin, and last the picture's corners."""
+    x, y = face[0] + (face[2] - size_wh[0]) // 2, face[1] + face[3]
+    steps = [(i * size_wh[0] // 2, j * (size_wh[1] + 2)) for i in _STEPS_ACROSS for j in _STEPS_DOWN]
+    for dx, dy in sorted(steps, key=lambda step: step[0] ** 2 + step[1] ** 2):
+        yield inside(x + dx, y + dy, size_wh, picture_wh)
+    yield from (inside(x, y, size_wh, picture_wh) for y in (picture_wh[1], 0) for x in (0, picture_wh[0]))

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 Colour = tuple[int, int, int]
 """Blue, green, red."""
 WHITE, PALE, INK = (255, 255, 255), (226, 220, 214), (30, 24, 20)
+_GROUND_OPACITY, _BASELINE = 215, 0.76
 
 
 @dataclass(frozen=True)
@@ -89,28 +90,37 @@ def shortened(span: Span, max_width: int) -> Span:
     return span
 
 
-@lru_cache(maxsize=64)
-def panel(lines: Sequence[Sequence[Span]], heading: Colour | None = None) -> Sprite:
-    """Lines on a dark, rounded, translucent ground. `heading` colours the ground of the first line."""
-    pad = max(span.size for line in lines for span in line) // 2
+@lru_cache(maxsize=256)
+def panel(lines: Sequence[Sequence[Span]], ground: Colour = INK, tight: bool = False) -> Sprite:
+    """Lines on a rounded, translucent ground."""
+    pad = max(span.size for line in lines for span in line) // (3 if tight else 2)
     masks = [[_lettering(span.text, span.size, span.bold) for span in line] for line in lines]
     heights = [max(mask.height for mask in line) for line in masks]
-    gap = pad // 2 if heading and len(lines) > 1 else 0
     width = max(sum(mask.width + pad for mask in line) for line in masks) + pad
-    height = sum(heights) + pad + gap
-
-    image, y = Image.new("RGBA", (width, height), (*INK, 205)), pad // 2
-    if heading:
-        image.paste((*heading, 245), (0, 0, width, heights[0] + pad - gap // 2))
-    for number, (line, line_masks) in enumerate(zip(lines, masks, strict=True)):
+    image, y = Image.new("RGBA", (width, sum(heights) + pad), (*ground, _GROUND_OPACITY)), pad // 2
+    for line, line_masks, height in zip(lines, masks, heights, strict=True):
         x = pad
         for span, mask in zip(line, line_masks, strict=True):
-            image.paste((*span.colour, 255), (x, y + round((heights[number] - mask.height) * 0.76)), mask)
+            image.paste((*span.colour, 255), (x, y + round((height - mask.height) * _BASELINE)), mask)
             x += mask.width + pad
-        y += heights[number] + (gap + gap // 2 if number == 0 else 0)
+        y += height
+    return _as_sprite(image, pad)
+
+
+@lru_cache(maxsize=128)
+def name_plate(name: Span, mark: Span, width: int, ground: Colour) -> Sprite:
+    """A name at the left of a plate of a given width, and a mark at its right."""
+    pad, (left, right) = name.size // 2, (_lettering(span.text, span.size, span.bold) for span in (name, mark))
+    image = Image.new("RGBA", (width, left.height + pad), (*ground, 255))
+    image.paste((*name.colour, 255), (pad, pad // 2), left)
+    image.paste((*mark.colour, 255), (width - pad // 2 - right.width, pad // 2), right)
+    return _as_sprite(image, pad)
+
+
+def _as_sprite(image: Image.Image, radius: int) -> Sprite:
     pixels = np.asarray(image)
     opacity = cv2.cvtColor(
-        cv2.multiply(pixels[..., 3], _rounded(width, height, pad), scale=1 / 255), cv2.COLOR_GRAY2BGR
+        cv2.multiply(pixels[..., 3], _rounded(*image.size, radius), scale=1 / 255), cv2.COLOR_GRAY2BGR
     )
     return Sprite(cv2.multiply(pixels[..., :3], opacity, scale=1 / 255), 255 - opacity)
 

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import finish, names_in, needs_program, results_in, wait_for
-from faces import COLLINS, scene, write_clip
+from conftest import finish, names_in, needs_linux, needs_program, results_in, wait_for
+from faces import COLLINS, HOPPER, scene, write_clip
 from PIL import ImageGrab
 
 import livefaces
 from livefaces import Gallery
-from livefaces.drawing.overlay import GREEN, RED
+from livefaces.drawing.cards import GREEN, RED
 
 
+@needs_linux
 @pytest.mark.parametrize("display", [None, ":987"])
 def test_without_a_display_nothing_aborts(cli, clip, monkeypatch, display):
     if display:
@@ -92,7 +93,7 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     assert livefaces.check_replay(next(Path().glob("recording-*"))) > 1
 
     screen.press("space")
-    for key in "lch":
+    for key in "alch":
         before = screen.grab()
         screen.press(key)
         wait_for(lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300, key)
@@ -101,6 +102,23 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     wait_for(lambda: len(results_in("out.jsonl")) == paused_at + 2)
     screen.press("q")
     assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
+
+
+@needs_program("Xvfb", "xdotool")
+def test_the_window_fits_the_screen_and_a_click_picks_the_face_to_enrol(screen, start, tmp_path):
+    picture = scene((COLLINS, 300, 360, 200), (HOPPER, 960, 360, 200), size_wh=(1280, 720))
+    run = start("run", "--source", write_clip(tmp_path / "two.avi", [picture] * 200, fps=2), "--jsonl", "out.jsonl")
+    wait_for(lambda: len(results_in("out.jsonl")) > 1)
+    (window,) = screen.xdotool("search", "--onlyvisible", "--name", "^livefaces$")
+    geometry = dict(line.split("=") for line in screen.xdotool("getwindowgeometry", "--shell", window))
+    width, height = int(geometry["WIDTH"]), int(geometry["HEIGHT"])
+    assert width <= 800 and height <= 600
+    screen.xdotool("mousemove", "--window", window, str(width * 3 // 4), str(height // 2), "click", "1")
+    screen.press("e", "g", "Return")
+    wait_for(Gallery().people)
+    screen.press("q")
+    assert finish(run).status == 0
+    assert [result.faces[0].name for result in livefaces.identify([COLLINS, HOPPER])] == [None, "G"]
 
 
 @needs_program("Xvfb", "xdotool", "openbox", "wmctrl")

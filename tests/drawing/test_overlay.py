@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from livefaces import AttributeResult, FaceResult
 from livefaces.drawing import text
+from livefaces.drawing.cards import GREEN, tags
 from livefaces.drawing.layout import shared_area
-from livefaces.drawing.overlay import GREEN, Extras, Overlay
+from livefaces.drawing.overlay import Extras, Overlay
 
 TRAITS = {"expression": AttributeResult("happy", 0.9), "glasses": AttributeResult("no", 0.9)}
 
@@ -24,7 +25,7 @@ def named(track, box, name="Ada"):
     st.lists(st.tuples(st.floats(0, 0.9), st.floats(0, 0.9), st.integers(1, 100)), max_size=10),
     st.booleans(),
 )
-def test_labels_stay_inside_the_picture_and_off_each_other(size_wh, faces, mirrored):
+def test_labels_stay_inside_the_picture_and_off_each_other_and_off_every_face(size_wh, faces, mirrored):
     width, height = size_wh
     results = [
         named(n, (int(x * width), int(y * height), 45, 45), "W" * length) for n, (x, y, length) in enumerate(faces)
@@ -34,6 +35,49 @@ def test_labels_stay_inside_the_picture_and_off_each_other(size_wh, faces, mirro
     assert len(overlay.labels) == len(faces) + 2 and not image.any()
     assert all(shared_area(label, (0, 0, width, height)) == label[2] * label[3] for label in overlay.labels)
     assert not any(shared_area(a, b) for a, b in itertools.combinations(overlay.labels, 2))
+    faces = [overlay.shown(result.box, width) for result in results]
+    assert not any(shared_area(card, face) for card in overlay.labels[2:] for face in faces)
+
+
+def test_a_card_keeps_its_place_and_size_while_its_labels_change():
+    overlay, image, rooms = Overlay(False), np.zeros((480, 640, 3), np.uint8), set()
+    for status, name, label in (("checking", None, None), ("unknown", None, "surprised"), ("known", "Ada", "neutral")):
+        face = FaceResult(1, (300, 300, 100, 120), status, name, 0.5, {"expression": AttributeResult(label, 0.9)})
+        overlay.draw(image, [face], Extras())
+        rooms.add(tuple(overlay.labels))
+    assert len(rooms) == 1
+
+
+def test_panels_make_way_for_a_face():
+    overlay, box = Overlay(False), (10, 10, 100, 120)
+    overlay.draw(
+        np.zeros((480, 640, 3), np.uint8), [named(1, box)], Extras("30 fps", True, "A message", [("q", "quit")])
+    )
+    assert not any(shared_area(label, box) for label in overlay.labels)
+
+
+def test_only_what_is_there_is_shown_until_details_are_asked_for():
+    labels = {"glasses": "no", "makeup": "yes", "pose": "front", "expression": "neutral", "hat": "hat", "scarf": "none"}
+    face = FaceResult(
+        1, (0, 0, 9, 9), "unknown", None, 0.3, {k: AttributeResult(v, 1) for k, v in labels.items()}, "Ada", 0.45
+    )
+    assert tags(face, details=False, mirrored=False) == ["makeup", "hat"]
+    assert tags(face, details=True, mirrored=False) == [
+        "0.30 of 0.45 needed",
+        "no glasses",
+        "makeup",
+        "facing front",
+        "neutral",
+        "hat",
+        "no scarf",
+    ]
+
+
+def test_an_outline_shows_on_a_white_wall():
+    picture = Overlay(False).draw(
+        np.full((480, 640, 3), 255, np.uint8), [FaceResult(1, (100, 100, 90, 90), "checking", None, None, {})], Extras()
+    )
+    assert picture[95:105, 95:105].min() < 40
 
 
 def test_a_mirrored_picture_moves_the_box_but_not_the_lettering():
