@@ -1,10 +1,11 @@
 """`python -m benchmarks.accuracy DATA MODELS`: the accuracy figures that no single `livefaces evaluate` gives."""
 
 import os
+import re
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated
@@ -14,31 +15,23 @@ import numpy as np
 import typer
 
 import livefaces
+from benchmarks.doorway import doorways
 from benchmarks.frames import Row
 from benchmarks.peer import OPENCVS_THRESHOLD, Peer
 from livefaces.cli.terminal import show_table, silence_native_libraries
 from livefaces.evaluation.metrics import verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
-from livefaces.identity.calibration import shipped_calibration
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
-from livefaces.sources.photos import photos_in, read_photo
-from livefaces.vision.crops import portrait
+from livefaces.sources.photos import photos_by_folder, photos_in, read_photo
 from livefaces.vision.face import Face
-from livefaces.vision.finder import find_subject
-from training.attributes import POINTING_PERSON, UTK_GROUPS, utk_tags
 from training.packs import read_pack
+from training.population import TIGHT_PHOTO
+from training.spoiling import SPOILERS
+from training.strangers import subject_of
 
-MODELS = ("sface", "builtin")
-_DEGRADED: dict[str, Callable[[Face], np.ndarray]] = {
-    "clear": lambda face: face.image_bgr,
-    "32 px wide": lambda face: portrait(face, 32).image_bgr,
-    "blurred": lambda face: cv2.GaussianBlur(face.image_bgr, (0, 0), 0.04 * face.width),
-    "dark": lambda face: face.image_bgr // 5,
-    "side cut off": lambda face: face.image_bgr[:, face.box[0] + face.box[2] * 3 // 10 :].copy(),
-    "chin cut off": lambda face: face.image_bgr[: face.box[1] + face.box[3] * 7 // 10].copy(),
-    "forehead cut off": lambda face: face.image_bgr[face.box[1] + face.box[3] // 4 :].copy(),
-}
+MODELS = ("combined", "builtin")
+_GALLERY = 20
 
 
 def _roster(model: str, work: Path) -> Roster:
@@ -51,56 +44,77 @@ def _named_in_galleries(accepted: np.ndarray, same: np.ndarray, size: int) -> fl
     return float(np.mean([accepted[~same[:, g].any(axis=1)][:, g].any(axis=1).mean() for g in galleries]))
 
 
-def _accepted(
-    roster: Roster, enrolled: list[Face | None], tried: list[Face | None], size: int, left_out: str = ""
-) -> np.ndarray:
-    """Every pair is verified, which can only name more strangers than the product's few candidates."""
-    templates, probes = (
-        np.array(list(in_parallel(roster.model.template, enrolled))),
-        in_parallel(roster.model.probe, tried),
-    )
-    scorer, threshold = (
-        roster.matcher().scorer,
-        shipped_calibration(roster.model.name).without([left_out]).threshold(0.01, size),
-    )
-    return np.array([scorer.score(templates, p) - scorer.surcharge(templates, p) >= threshold for p in probes])
+def _pack_faces(crops: np.ndarray) -> list[Face | None]:
+    return list(in_parallel(subject_of, list(crops)))
 
 
-def degraded(data: Path, work: Path) -> dict[str, Row]:
-    """The worst case: the enrolment and the stranger are spoilt in the same way."""
-    rows: dict[str, Row] = {name: {} for name in _DEGRADED}
-    for name, size, photos in (
-        ("nuaa", 7, PeopleSet.read(data / "nuaa")),
-        ("pointing04", 10, PeopleSet.read(data / "pointing04", "*+0+0*", person=POINTING_PERSON)),
-    ):
-        clear = [portrait(face, 200) for face in in_parallel(find_subject, map(read_photo, photos.paths)) if face]
-        same = photos.people[:, None] == photos.people[photos.enrolled]
-        for how, spoil in _DEGRADED.items():
-            faces = list(in_parallel(find_subject, map(spoil, clear)))
-            enrolled = [face for face, chosen in zip(faces, photos.enrolled, strict=True) if chosen]
-            for model in MODELS:
-                roster = _roster(model, work)
-                rows[how][f"{name} {model}"] = _named_in_galleries(
-                    _accepted(roster, enrolled, faces, size, name), same, size
-                )
+def _decisions(roster: Roster, enrolled: list[Face | None], tried: list[Face | None]) -> np.ndarray:
+    """The row of the gallery that each face is named as, or -1."""
+    templates = np.array(list(in_parallel(roster.model.template, [[face] for face in enrolled])))
+    matcher = roster.matcher_of(list(map(str, range(len(enrolled)))), templates)
+    found = matcher.compare(np.array(list(in_parallel(roster.model.probe, tried))))
+    return np.where(found.margins >= 0, found.rows[:, 0], -1)
+
+
+def limits(data: Path, work: Path) -> dict[str, Row]:
+    """Relatives, sunglasses and masks, in galleries of 20 people with one clear photo each."""
+    cases = {
+        "relatives (FIW)": _relatives(data),
+        "sunglasses (ROF)": _sunglasses(data),
+        "drawn masks (LFW)": _masks(data),
+    }
+    rows: dict[str, Row] = {name: {} for name in cases}
+    for (name, (enrolled, own, others)), model in product(cases.items(), MODELS):
+        right, wrong = [], []
+        for start in range(0, len(enrolled) - _GALLERY + 1, _GALLERY):
+            some = slice(start, start + _GALLERY)
+            found = _decisions(
+                _roster(model, work), enrolled[some], own[some] + [f for one in others[some] for f in one]
+            )
+            right += (found[:_GALLERY] == np.arange(_GALLERY)).tolist()
+            wrong += (found[_GALLERY:] >= 0).tolist()
+        rows[name] |= {f"{model}: named right": float(np.mean(right)), f"{model}: others named": float(np.mean(wrong))}
     return rows
 
 
-def groups(data: Path, work: Path) -> dict[str, Row]:
-    """Strangers named when everyone is of one UTKFace group. Its photos have no names: each counts as a person.
+Case = tuple[list[Face | None], list[Face | None], list[list[Face | None]]]
+"""For each person: their enrolment, another photo of them, and photos of people who are not enrolled."""
 
-    The crops are trimmed to the original photo: the packs replicate its border, which SFace takes for a likeness.
-    """
-    pack, rows = read_pack(data / "packs", "utk"), {}
-    adult = np.array([int(Path(file).name.split("_")[0]) >= 18 for file in pack.files])
-    group = utk_tags(pack)[:, 1]
-    for name, members in {**{g: adult & (group == i) for i, g in enumerate(UTK_GROUPS)}, "under 18": ~adult}.items():
-        chosen = np.random.default_rng(0).permutation(np.flatnonzero(members))[:500]
-        faces, same = list(in_parallel(find_subject, pack.crops_bgr[chosen, 19:70, 14:66])), np.zeros((400, 100), bool)
-        rows[name] = {
-            m: _named_in_galleries(_accepted(_roster(m, work), faces[:100], faces[100:], 20), same, 20) for m in MODELS
-        }
-    return rows
+
+def _relatives(data: Path) -> Case:
+    """One member of each family is enrolled, and the others, spouses too, come as strangers."""
+    pack, families = read_pack(data / "packs", "fiw"), dict[str, dict[str, list[int]]]()
+    for row, file in enumerate(pack.files):
+        family, member = re.findall(r"F\d{4}|MID\d+", file)[:2]
+        families.setdefault(family, {}).setdefault(member, []).append(row)
+    members = [sorted(one.values(), key=len, reverse=True) for one in families.values()]
+    members = [one for one in members if len(one) > 2 and len(one[0]) > 1][: 6 * _GALLERY]
+    crops = pack.crops_bgr[:, *TIGHT_PHOTO].copy()
+    first, second = (_pack_faces(crops[[one[0][place] for one in members]]) for place in (0, -1))
+    return first, second, [_pack_faces(crops[[rows[0] for rows in one[1:4]]]) for one in members]
+
+
+def _sunglasses(data: Path) -> Case:
+    """Only the people whom no network was trained on. The strangers wear sunglasses too."""
+    pack, people = read_pack(data / "packs", "rof"), dict[str, tuple[list[int], list[int]]]()
+    assert pack.person is not None
+    for row in np.flatnonzero(pack.person < 0):
+        bare, shaded = people.setdefault(
+            Path(pack.files[row]).parent.name.removesuffix("_wearing_sunglasses"), ([], [])
+        )
+        (shaded if "sunglasses" in pack.files[row] else bare).append(row)
+    both = [(bare, shaded) for bare, shaded in people.values() if bare and shaded]
+    others = [_pack_faces(pack.crops_bgr[shaded[:10]]) for _, shaded in both]
+    bare, shaded = (_pack_faces(pack.crops_bgr[[one[side][0] for one in both]]) for side in (0, 1))
+    return bare, shaded, others[_GALLERY:] + others[:_GALLERY]
+
+
+def _masks(data: Path) -> Case:
+    several = [paths for paths in photos_by_folder(data / "lfw").values() if len(paths) > 1][1::3][: 10 * _GALLERY]
+    first, second = (list(in_parallel(subject_of, (read_photo(one[place]) for one in several))) for place in (0, 1))
+    rng = np.random.default_rng(0)
+    masked = [subject_of(SPOILERS["mask"](face, rng)) if face else None for face in second]
+    return first, masked, [[face] for face in masked[_GALLERY:] + masked[:_GALLERY]]
 
 
 def opencv(data: Path, models: Path) -> dict[str, Row]:
@@ -201,15 +215,15 @@ def teaching(data: Path, work: Path) -> dict[str, Row]:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds fam, ymu, nuaa, pointing04 and packs.")],
+    data: Annotated[Path, typer.Argument(help="Holds fam, ymu, nuaa, lfw, pointing04, video and packs.")],
     models: Annotated[Path, typer.Argument(help="Holds SFace and YuNet.")],
-    parts: Annotated[str, typer.Option(help="Which to run.")] = "opencv,degraded,groups,clips,teaching",
+    parts: Annotated[str, typer.Option(help="Which to run.")] = "opencv,limits,clips,doorways,teaching",
 ) -> None:
-    """Measure the peer, poor pictures, demographic groups, makeup in video, and teaching."""
+    """Measure the peer, relatives and covered faces, makeup in video, visits, and teaching."""
     silence_native_libraries()
     os.environ["LIVEFACES_MODEL_DIR"] = str(models.absolute())
     with TemporaryDirectory() as work:
-        measures = {"degraded": degraded, "groups": groups, "clips": makeup_clips, "teaching": teaching}
+        measures = {"limits": limits, "clips": makeup_clips, "doorways": doorways, "teaching": teaching}
         for part in parts.split(","):
             show_table(part, opencv(data, models) if part == "opencv" else measures[part](data, Path(work)))
 

@@ -20,9 +20,10 @@ from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.session.recording import as_recorded
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
-from livefaces.vision.finder import find_faces, whole_view
+from livefaces.vision.finder import find_faces
 from livefaces.vision.likeness import thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
+from livefaces.vision.views import whole_view
 
 Row = dict[str, float]
 _PEER_FRAMES = 150

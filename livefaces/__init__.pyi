@@ -28,3 +28,5 @@ from .storage.gallery import Person as Person
 from .subspaces.cca import CCA as CCA
 from .subspaces.fass import FASS as FASS
 from .subspaces.verifier import PairVerifier as PairVerifier
+from .visits.events import Event as Event
+from .visits.strangers import Named as Named

@@ -1,6 +1,6 @@
 """The Python API's functions: each does one job with a recogniser of its own. To do many, hold a `Recognizer`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from livefaces.session.run import Run
 from livefaces.settings import Settings, no_progress
 from livefaces.sources.opening import Where
 from livefaces.sources.pictures import Pictures
+from livefaces.visits.events import Event
 
 if TYPE_CHECKING:
     from livefaces.attributes.teaching import Taught
@@ -46,9 +47,21 @@ def run(
     record: Path | str | None = None,
     name: str = "",
     wait: bool = False,
+    rotate: int = 0,
+    on_event: Callable[[Event], object] | None = None,
+    keep_visits: bool = False,
 ) -> Run:
     """A result for each frame of a video file, a stream or, by default, the first camera. See `Recognizer.run`."""
-    return Recognizer(settings).run(source, camera=camera, record=record, name=name, wait=wait)
+    return Recognizer(settings).run(
+        source,
+        camera=camera,
+        record=record,
+        name=name,
+        wait=wait,
+        rotate=rotate,
+        on_event=on_event,
+        keep_visits=keep_visits,
+    )
 
 
 def identify(photos: Pictures, settings: Settings | None = None) -> Iterator[FrameResult]:
@@ -74,9 +87,17 @@ def teach(
     return teaching.teach_folder(name, Path(folder), home, no_progress)
 
 
-def check_replay(recording: Path | str, settings: Settings | None = None, *, names_only: bool = False) -> int:
+def check_replay(
+    recording: Path | str,
+    settings: Settings | None = None,
+    *,
+    names_only: bool = False,
+    gallery: Path | str | None = None,
+) -> int:
     """Reruns a recording, and returns its number of frames. Raises ReplayMismatch at the first that differs.
 
-    Only `settings.home` is used; the other settings are the recording's.
+    Only `settings.home` is used; the other settings are the recording's. `gallery` is an export to check against,
+    in place of the home's gallery.
     """
-    return sum(1 for _ in rerun(Recording(Path(recording)), (settings or Settings()).home, names_only))
+    home, export = (settings or Settings()).home, None if gallery is None else Path(gallery)
+    return sum(1 for _ in rerun(Recording(Path(recording)), home, names_only, export))

@@ -11,7 +11,9 @@ from livefaces.enrolment.choosing import choose_face
 from livefaces.features.makeup import made_up
 from livefaces.features.virtual import relit
 from livefaces.sources.frame import Frame
+from livefaces.sources.live import LiveSource
 from livefaces.sources.photos import read_photo
+from livefaces.sources.unattended import Paced
 from livefaces.vision.face import Face, Region
 from livefaces.vision.finder import find_faces
 
@@ -20,6 +22,9 @@ ENROLLED_PHOTO = Path(str(files("skimage") / "data/astronaut.png"))  # NASA
 STRANGER_PHOTO = Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"))  # US Navy
 _ACTS = ("as enrolled", "lit from the side", "in drawn makeup")
 _ACT_S, _HEIGHT, _PANEL = 3, 540, 480
+DOOR, _DOOR_FPS, _WALL = "Demo door", 15, (74, 64, 58)
+_ROUND_S, _STRANGER_LAG_S, _STAY_S = 22, 3, (0, 1.2, 13, 14.2)
+"""Each comes in, stands, and goes out at these times of a round."""
 
 
 def subject(photo: Path) -> Face:
@@ -48,6 +53,36 @@ class DemoClip:
                 _filmed(self._stranger, 0.8 * time_s + 2),
             )
             yield Frame(np.hstack(panels), time_s, index, self.name)
+
+
+class _Door:
+    """A capture of the two people walking up to a door in turn, for `serve --demo`."""
+
+    def __init__(self) -> None:
+        self._people, self._index = (subject(ENROLLED_PHOTO), subject(STRANGER_PHOTO)), -1
+
+    def grab(self) -> bool:
+        self._index += 1
+        return True
+
+    def retrieve(self) -> tuple[bool, np.ndarray]:
+        time_s, picture = self._index / _DOOR_FPS, np.full((_HEIGHT, 2 * _PANEL, 3), _WALL, np.uint8)
+        for face, side, lag_s in zip(self._people, (-1, 1), (0, _STRANGER_LAG_S), strict=True):
+            if (inside := np.interp((time_s - lag_s) % _ROUND_S, _STAY_S, (0, 1, 1, 0))) > 0:
+                shift = np.array([[1, 0, _PANEL * (0.5 + side * (1.5 - inside))], [0, 1, 0]])
+                size_wh = picture.shape[1::-1]
+                cv2.warpAffine(_filmed(face, time_s), shift, size_wh, picture, borderMode=cv2.BORDER_TRANSPARENT)
+        return True, picture
+
+    def get(self, what: int) -> float:
+        return _DOOR_FPS if what == cv2.CAP_PROP_FPS else 0
+
+    def release(self) -> None:
+        """It holds no device."""
+
+
+def open_door() -> LiveSource:
+    return LiveSource(lambda: Paced(_Door(), _Door), "generated door", DOOR, is_camera=False, capture=None)
 
 
 def _filmed(face: Face, time_s: float) -> np.ndarray:

@@ -43,7 +43,7 @@ def check_cameras() -> Iterator[Finding]:
         except LivefacesError:
             modes = []
         found = "; ".join(modes) or f"gives no picture. {camera.ACCESS_REMEDY}"
-        yield Finding("ok" if modes else "note", f"{one.number}: {one.name} ({one.path}): {found}")
+        yield Finding("ok" if modes else "note", f"{one.number}: {one.name}: {found}")
 
 
 def check_models(home: Path) -> Iterator[Finding]:
@@ -51,14 +51,14 @@ def check_models(home: Path) -> Iterator[Finding]:
     yield Finding("ok", f"In use: {model_name(None, home)}.")
     names, face = ["builtin", "pixels"], subject(ENROLLED_PHOTO)
     if SFACE.path(home).exists():
-        names.append("sface")
+        names += ["sface", "combined"]
         yield Finding("ok", f"SFace is at {SFACE.path(home)}.")
     else:
         remedy = "`livefaces enroll` downloads it, or set LIVEFACES_MODEL_DIR."
         yield Finding("note", f"SFace is not at {SFACE.path(home)}. {remedy}")
     for name in names:
-        load_model(name, home).probe(face)
-        tightened_by = load_calibration(home, name).tightened_by
+        (model := load_model(name, home)).probe(face)
+        tightened_by = load_calibration(home, model).tightened_by
         raised = f", with its threshold raised by {tightened_by:.3f}" if tightened_by else ""
         yield Finding("ok", f"{name} runs{raised}.")
     yield Finding("ok", f"Attributes: {', '.join(available_attributes(home))}.")

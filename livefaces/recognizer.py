@@ -1,16 +1,18 @@
 """The recogniser that a program holds: one model and one gallery, for any number of threads and cameras."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from livefaces.attributes.library import choose_attributes
-from livefaces.enrolment.admitting import Enrolled, enrol_faces
+from livefaces.enrolment.admitting import Enrolled, enrol_sittings
 from livefaces.enrolment.choosing import choose_face, usable_flaws
-from livefaces.enrolment.guided import face_in
+from livefaces.enrolment.sittings import views_in
 from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.identity.matcher import Matcher
 from livefaces.identity.roster import Roster
 from livefaces.identity.watch import RosterWatch
 from livefaces.parallel import in_parallel
@@ -22,9 +24,12 @@ from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.addresses import is_url
 from livefaces.sources.opening import Source, Where, open_source
 from livefaces.sources.pictures import Pictures, list_pictures, read_picture
-from livefaces.vision.captures import as_capture, as_face
+from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
+from livefaces.visits.events import Event
+from livefaces.visits.keeping import Keeper
+from livefaces.visits.strangers import Named, name_stranger
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,9 @@ class Recognizer:
         record: Path | str | None = None,
         name: str = "",
         wait: bool = False,
+        rotate: int = 0,
+        on_event: Callable[[Event], object] | None = None,
+        keep_visits: bool = False,
     ) -> Run:
         """A result for each frame of a video file, a stream or, by default, the first camera.
 
@@ -87,32 +95,46 @@ class Recognizer:
             record: A folder to keep the run in, for `check_replay`.
             name: What to call the camera.
             wait: Whether to wait for a camera or stream that is down at the start, rather than raise.
+            rotate: By how many degrees to turn every frame clockwise: 90, 180 or 270.
+            on_event: Called with each arrival and departure, before the result of the frame that brought it.
+            keep_visits: Whether to store the visits, with their best pictures, in the history.
         """
 
-        def start() -> Session:
-            session = self.session(open_source(source, camera, name=name, wait=wait))
-            try:
+        @contextmanager
+        def open_session() -> Iterator[Session]:
+            with ExitStack() as stack:
+                keeper = stack.enter_context(closing(Keeper(self.settings.home))) if keep_visits else None
+                frames = open_source(source, camera, name=name, wait=wait, rotate=rotate)
+                session = stack.enter_context(closing(self.session(frames, keeper)))
+                if on_event:
+                    session.listeners.append(on_event)
                 if record is not None:
                     session.start_recording(Path(record))
-            except BaseException:
-                session.close()
-                raise
-            return session
+                yield session
 
-        return Run(start)
+        return Run(open_session)
+
+    def name_visit(self, visit: str, name: str, *, force: bool = False) -> Named:
+        """Enrols the stranger in a stored visit, and renames their other visits."""
+        named = name_stranger(self.roster, visit, name, force)
+        self.watch.fresh()
+        return named
 
     def pipeline(self) -> Pipeline:
         """A pipeline for the frames of one video that you supply. It follows the gallery."""
-        return Pipeline(self.roster.model, self.watch.recent, self._attributes)
+        return self._pipeline(self.watch.recent)
 
     def snapshot_pipeline(self) -> Pipeline:
         """A pipeline that keeps the gallery as it is now."""
         matcher = self.watch.fresh()
-        return Pipeline(self.roster.model, lambda: matcher, self._attributes)
+        return self._pipeline(lambda: matcher)
 
-    def session(self, source: Source) -> Session:
+    def session(self, source: Source, keeper: Keeper | None = None) -> Session:
         """An open source on a pipeline of its own."""
-        return Session(source, self.pipeline(), self.settings)
+        return Session(source, self.pipeline(), self.settings, keeper)
+
+    def _pipeline(self, matcher: Callable[[], Matcher]) -> Pipeline:
+        return Pipeline(self.roster.model, matcher, self._attributes, require_live=self.settings.require_live)
 
 
 def enroll_pictures(
@@ -122,12 +144,12 @@ def enroll_pictures(
     sources = [source] if isinstance(source, str) and is_url(source) else list_pictures(source)
     if not sources:
         raise UnusableInput("There is no picture to enrol.")
-    return enrol_faces(roster, name, [face_in(one, face) for one in sources], replace, force)
+    return enrol_sittings(roster, name, [views_in(one, face) for one in sources], replace, force)
 
 
 def verify_pictures(roster: Roster, bare: Pictures, other: Pictures) -> Verification:
     """Compares photos with a gallery of one person, and reports the least alike."""
-    enrolled = [as_face(as_capture("bare", face)) for face in _only_faces(bare, "first", must_be_usable=True)]
+    enrolled = [as_views(as_capture("bare", [face])) for face in _only_faces(bare, "first", must_be_usable=True)]
     matcher = roster.matcher_of(["bare"] * len(enrolled), np.array([roster.model.template(one) for one in enrolled]))
     checks = (matcher.check(roster.model.probe(face)) for face in _only_faces(other, "second", must_be_usable=False))
     check = min(checks, key=lambda check: check.margin)

@@ -7,7 +7,7 @@ comparing, copying, pickling and serialising a result never touch them.
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import cv2
 import numpy as np
@@ -17,12 +17,12 @@ from livefaces.attributes.reading import AttributeResult
 from livefaces.errors import NotFound
 from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Candidate
-from livefaces.identity.votes import Status
 from livefaces.sources.held import HeldPicture
 from livefaces.vision.face import Face
 
 __all__ = ["AttributeResult", "Candidate", "FaceDetail", "FaceResult", "FrameResult", "Status"]
 
+Status = Literal["known", "unknown", "checking"]
 Detail = TypeVar("Detail")
 _PREVIEW_SIDE = 960
 
@@ -77,6 +77,8 @@ class FaceResult(_Detailed[FaceDetail]):
     """The most alike enrolled person, also when the face is unknown. A suggestion, never a verdict."""
     threshold: float | None = None
     """What this face had to score to be named."""
+    live: bool | None = None
+    """In video, true once the face has moved as no picture can. It is never false: a person can keep still."""
 
     @property
     def landmarks(self) -> np.ndarray:
@@ -86,7 +88,7 @@ class FaceResult(_Detailed[FaceDetail]):
     @property
     def crop(self) -> np.ndarray:
         """The aligned face as the feature model takes it: BGR, or grey for `pixels`."""
-        return self._source().model.crop(self._source().face())
+        return self._source().model.crop(self._source().face()).copy()
 
     @property
     def embedding(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The enroll command."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,11 +10,14 @@ from livefaces.cli import options
 from livefaces.cli.terminal import byte_progress, progress, say
 from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.settings import Settings
+from livefaces.sources.addresses import is_url
 from livefaces.storage.names import clean_name
 
 if TYPE_CHECKING:
     from livefaces.identity.roster import Roster
     from livefaces.vision.face import Face
+
+_SHOWN_FOR_S = 6.0
 
 
 def enroll(
@@ -30,23 +34,35 @@ def enroll(
     model: options.Model = None,
 ) -> None:
     """Learn a person from one bare-faced capture. Enrolling a name again adds a capture."""
-    from livefaces.enrolment.admitting import enrol_faces
-    from livefaces.enrolment.guided import face_in
+    from livefaces.enrolment.admitting import enrol_sittings
+    from livefaces.enrolment.sittings import views_in
 
     if origin is not None and camera is not None:
         raise UnusableInput("Give --camera or --from, not both.")
     name = None if name is None else clean_name(name)
-    if origin is not None and Path(origin).is_dir():
+    if origin is not None and not is_url(origin) and Path(origin).is_dir():
         return _enroll_folder(Path(origin), name, model, replace, force)
     if name is None:
         raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
-    chosen = _capture(camera, name, face, no_window) if origin is None else face_in(origin, face)
+    chosen = _capture(camera, name, face, no_window) if origin is None else views_in(origin, face)
     roster = _roster(model)
-    enrolled = enrol_faces(roster, name, [chosen], replace, force)
+    enrolled = enrol_sittings(roster, name, [chosen], replace, force)
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
     captures = len(roster.gallery.capture_ids(name))
-    return say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {roster.model.name}.")
+    say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {roster.model.name}.")
+    return _show_capture(name, chosen, roster) if origin is None and not no_window else None
+
+
+def _show_capture(name: str, views: list["Face"], roster: "Roster") -> None:
+    """Ends a sitting at the camera by showing what was learnt, for a few seconds."""
+    from livefaces.desktop.window import WindowClosed, window_if_possible
+    from livefaces.drawing.sheet import enrolment_sheet
+
+    with window_if_possible(wanted=True) as window, suppress(WindowClosed):
+        if window:
+            window.show(enrolment_sheet(name, views, roster.model))
+            window.key(_SHOWN_FOR_S)
 
 
 def _roster(model: str | None) -> "Roster":
@@ -61,22 +77,20 @@ def _roster(model: str | None) -> "Roster":
     return Roster(settings, progress)
 
 
-def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> "Face":
-    """The face from a guided sitting at the camera."""
+def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> list["Face"]:
+    """The views from a guided sitting at the camera."""
     from livefaces.desktop.preview import Preview
     from livefaces.desktop.window import window_if_possible
-    from livefaces.enrolment.guided import SEARCH_S, BestFrame
+    from livefaces.enrolment.guided import PATIENCE_S, GuidedCapture
     from livefaces.sources.opening import open_source
 
-    best = BestFrame(face_number, live=True)
     with window_if_possible(not no_window) as window:
+        sitting = GuidedCapture(face_number, None if window else PATIENCE_S)
         preview = Preview(open_source(camera=camera), f"Enrolling {name} · space takes it now", window)
-        for frame, guidance, key in preview.guide(best.consider):
+        for _, guidance, key in preview.guide(sitting.consider):
             if key == " " and guidance.face:
-                return guidance.face
-            if window is None and frame.time_s > SEARCH_S:
                 break
-    return best.chosen()
+    return sitting.views()
 
 
 def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: bool, force: bool) -> None:

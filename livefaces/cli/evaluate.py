@@ -31,6 +31,7 @@ def _evaluate(
 ) -> None:
     from livefaces.features.table import load_model
     from livefaces.storage.home import open_private
+    from livefaces.storage.outputs import check_outputs
 
     if folder and not overwrite and folder.exists() and any(folder.iterdir()):
         raise Conflict(f"{folder} is not empty.", remedy="overwrite")
@@ -44,6 +45,7 @@ def _evaluate(
         for line in (*report.notes, f"Model {report.model}, {report.headline}: {report.accuracy:.2%}"):
             print(printable(line))
     if folder:
+        check_outputs([*report.plot_paths(folder), folder / "report.json"], (), Settings().home, overwrite=True)
         report.save_plots(folder)
         with open_private(folder / "report.json", "w") as file:
             json.dump(report.to_dict(), file, indent=2)

@@ -1,4 +1,4 @@
-"""The gallery's commands, and calibrate."""
+"""The gallery's commands."""
 
 import json
 from pathlib import Path
@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from livefaces.cli import options
-from livefaces.cli.terminal import confirm, counted, printable, progress, say, show_table
+from livefaces.cli.terminal import confirm, counted, printable, progress, say
 from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.gallery import Gallery
-from livefaces.storage.home import open_private, refuse_existing, unused_path
+from livefaces.storage.outputs import check_outputs
 
 app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 
@@ -38,11 +38,7 @@ def show(
     overwrite: options.Overwrite = False,
 ) -> None:
     """List a person's captures by number, and draw them with their virtual samples and eigenfaces."""
-    from contextlib import closing, suppress
-
-    import cv2
-
-    from livefaces.desktop.window import Window, WindowClosed, display_problem
+    from livefaces.cli.showing import show_or_save
     from livefaces.drawing.sheet import person_sheet
     from livefaces.features.table import load_model
     from livefaces.identity.roster import Roster
@@ -51,22 +47,9 @@ def show(
     name = roster.gallery.require(name)
     for number, date in enumerate(roster.gallery.capture_dates(name), start=1):
         print(f"Capture {number}: added {date}")
-    if save is None and (problem := display_problem()):
-        say(f"{problem} Saving the picture instead.")
-        save = unused_path("livefaces-person", ".png")
-    captures = list(filter(None, map(roster.face, roster.gallery.capture_ids(name))))
+    captures = [best for id_ in roster.gallery.capture_ids(name) if (best := roster.views(id_)[0])]
     sheet = person_sheet(name, captures, roster.model, load_model("pixels", roster.settings.home))
-    if save:
-        refuse_existing(save, overwrite)
-        with open_private(save, "wb") as file:
-            file.write(cv2.imencode(".png", sheet)[1].tobytes())
-        say(f"Saved {save.absolute()}")
-        return
-    say("Press any key in the window to close it.")
-    with closing(Window()) as window, suppress(WindowClosed):
-        window.show(sheet)
-        while window.key(0.1) is None:
-            pass
+    show_or_save(sheet, save, overwrite, "livefaces-person")
 
 
 @app.command()
@@ -94,7 +77,7 @@ def remove(
     ] = None,
     yes: options.Yes = False,
 ) -> None:
-    """Delete a person, or one of their captures, for good."""
+    """Delete a person with their visits, or one of their captures, for good."""
     gallery = Gallery()
     name = gallery.require(name)
     is_all = capture is None or (capture == 1 and len(gallery.capture_ids(name)) == 1)
@@ -111,8 +94,8 @@ def export(file: Path, overwrite: options.Overwrite = False) -> None:
     from livefaces.storage.archive import export_gallery
 
     gallery = Gallery()
-    refuse_existing(file, overwrite)
-    if file.resolve() == gallery.path.resolve() or (file.exists() and not file.is_file()):
+    check_outputs([file], (), gallery.home, overwrite)
+    if file.exists() and not file.is_file():
         raise UnusableInput(f"An export cannot take the place of {file}.")
     say(f"Exported {export_gallery(gallery, file)} captures to {file}. It holds faces: keep it private.")
 
@@ -130,59 +113,3 @@ def import_(
 
     roster = Roster(Settings(model), progress)
     say(f"Imported {import_archive(roster, file, replace, force)} new captures. Model {roster.model.name}.")
-
-
-def calibrate(
-    folder: Annotated[
-        Path | None, typer.Argument(metavar="[STRANGERS_DIR]", help="Photos of people not enrolled.")
-    ] = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Where the plot goes. The default is beside the gallery."),
-    ] = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped threshold.")] = False,
-    max_false_accept: options.MaxFalseAccept = 0.01,
-    model: options.Model = None,
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Measure your own gallery and strangers, report look-alikes, and tighten the threshold if needed."""
-    from livefaces.evaluation.report import histogram_plot, save_plot
-    from livefaces.features.table import model_name
-    from livefaces.identity.calibration import site_path
-    from livefaces.identity.roster import Roster
-    from livefaces.identity.site import calibrate_site
-    from livefaces.sources.photos import expand
-
-    settings = Settings(model, "none", max_false_accept)
-    path = site_path(settings.home, name := model_name(model, settings.home))
-    if reset:
-        path.unlink(missing_ok=True)
-        say(f"Model {name} is back at its shipped threshold.")
-        return
-    if plot:
-        refuse_existing(plot, overwrite)
-    report = calibrate_site(Roster(settings, progress), expand([folder]) if folder else [])
-    for problem in report.unreadable:
-        say(f"Skipped: {problem}")
-    rows = {
-        group: {
-            "faces": len(scores),
-            "highest_score": float(scores.max()),
-            "wrongly_named": report.named[group],
-        }
-        for group, scores in report.scores.items()
-    }
-    show_table(f"Model {name}", rows, as_shares=False)
-    for pair in report.look_alikes[:20]:
-        named = ", and got that name" if pair.was_named else ""
-        print(printable(f"Look-alike: {pair.who} resembles {pair.resembles} (score {pair.score:.2f}){named}."))
-    thresholds = {"threshold": report.threshold}
-    if report.threshold > report.threshold_before:
-        thresholds["before"] = report.threshold_before
-        print(f"Tightened the threshold from {report.threshold_before:.3f} to {report.threshold:.3f}.")
-        print("If a look-alike above is really the enrolled person, undo this with `livefaces calibrate --reset`.")
-    else:
-        print(f"The threshold of {report.threshold:.3f} keeps the promise here, and stays.")
-    plot = plot or path.with_suffix(".png")
-    save_plot(histogram_plot(report.scores, thresholds), f"Best score against someone else ({name})", plot)
-    say(f"Plot: {plot}")

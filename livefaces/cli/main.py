@@ -1,29 +1,40 @@
 """The list of commands, and the one place where errors become messages."""
 
 import os
+import re
 import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from livefaces.cli import doctor, enroll, evaluate, gallery, photos, teach, video
-from livefaces.cli.terminal import log_to_terminal, say, silence_native_libraries
+from livefaces.cli import calibrate, doctor, enroll, evaluate, gallery, photos, serve, teach, video, visits
+from livefaces.cli.platforms import expand_wildcards, is_closed_pipe, use_utf8_for_data
+from livefaces.cli.terminal import hide_addresses, log_to_terminal, say, silence_native_libraries
 from livefaces.errors import LivefacesError, Remedy
+from livefaces.sources.certificates import forget_certificates
+from livefaces.storage.home import remove_abandoned_files
 
 _ADVICE: dict[Remedy | None, str] = {
     "face": " Pick one with --face N, counted from the left.",
     "force": " --force does it anyway.",
+    "input_range": " State it with --input-range, such as -1..1, 0..1, 0..255 or -1..1,bgr.",
     "overwrite": " Choose another name, or pass --overwrite.",
     "replace": " Pass --replace to start over.",
     None: "",
 }
+_MISSING_LIBRARY_REMEDIES = {
+    "linux": "OpenCV needs system libraries: apt-get install libgl1 libglib2.0-0 libsm6 libxext6",
+    "win32": "Install the Microsoft Visual C++ Redistributable and, on Windows N or Server, the Media Feature Pack.",
+    "darwin": "A library does not suit this Mac. livefaces needs macOS 13 or later, and a Python for its processor.",
+}
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
-_COMMANDS = video.demo, enroll.enroll, video.run, video.replay, photos.identify, photos.verify, teach.teach
-for command in (*_COMMANDS, gallery.calibrate, doctor.doctor):
+_COMMANDS = video.demo, enroll.enroll, video.run, serve.serve, video.replay, photos.identify, photos.verify, teach.teach
+for command in (*_COMMANDS, calibrate.calibrate, doctor.doctor):
     app.command(short_help=str(command.__doc__).split(". ")[0].rstrip("."))(command)
 app.add_typer(gallery.app, name="gallery")
+app.add_typer(visits.app, name="visits")
 app.add_typer(teach.app, name="attributes")
 app.add_typer(evaluate.app, name="evaluate")
 
@@ -62,14 +73,16 @@ def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # also for libraries that are loaded later
         os.environ.setdefault(variable, "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    status = exit_status(sys.argv[1:])
+    use_utf8_for_data()
+    status = exit_status(expand_wildcards(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
         except OSError as error:
-            if status == 0 and not isinstance(error, BrokenPipeError):
+            if status == 0 and not is_closed_pipe(error):
                 status = 2
     # Every file is closed by now. A normal exit would wait for a stalled stream, or crash in the thread that reads it.
+    forget_certificates()
     os._exit(status)
 
 
@@ -77,13 +90,17 @@ def exit_status(arguments: list[str]) -> int:
     """Runs a command, and turns however it ends into an exit status."""
     is_verbose, arguments = _split_verbose(arguments)
     log_to_terminal(is_verbose)
+    hide_addresses(arguments)
     try:
+        remove_abandoned_files()
         return app(arguments, prog_name="livefaces", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except SystemExit as stop:  # Typer's answer to a closed pipe
         return 0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except Exception as error:
+        if is_closed_pipe(error):
+            return 0
         if is_verbose:
             import traceback
 
@@ -100,10 +117,12 @@ def _explained(error: Exception) -> list[str]:
         return [f"Error: {error}{_ADVICE[error.remedy]}"]
     if isinstance(error, OSError):
         return [f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ".")]
-    if isinstance(error, ImportError) and ".so" in str(error):
+    if isinstance(error, ImportError):
+        is_native = re.search(r"\.so\b|DLL load failed|dlopen|Library not loaded", str(error))
+        remedy = _MISSING_LIBRARY_REMEDIES.get(sys.platform) if is_native else None
         return [
             f"Error: {error}",
-            "OpenCV needs system libraries: apt-get install libgl1 libglib2.0-0 libsm6 libxext6",
+            remedy or "The installation is damaged. Install livefaces again, in a new environment.",
         ]
     if context := getattr(error, "ctx", None):  # a mistake on the command line
         message = error.format_message()  # type: ignore[attr-defined]

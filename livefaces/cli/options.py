@@ -11,7 +11,7 @@ Model = Annotated[
         "--model",
         metavar="NAME",
         envvar="LIVEFACES_MODEL",
-        help="sface, builtin, pixels, or auto (the default): sface if it is there, else builtin.",
+        help="combined, sface, builtin, pixels or FILE.onnx. The default is combined if SFace is there, else builtin.",
     ),
 ]
 Attributes = Annotated[str, Option(metavar="A,B|all|none", help="Attributes to read. The default is all but age.")]
@@ -19,12 +19,22 @@ MaxFalseAccept = Annotated[
     float,
     Option(metavar="SHARE", help="The largest share of strangers that may get a name. Lower is stricter."),
 ]
-Camera = Annotated[
-    str | None,
-    Option("--camera", metavar="CAMERA", help="A camera's number, name or device path. The default is 0."),
+CAMERA = Option("--camera", metavar="CAMERA", help="A camera's number, name or device path. The default is 0.")
+Camera = Annotated[str | None, CAMERA]
+TrustCert = Annotated[
+    list[Path] | None, Option(metavar="FILE", help="Also trust this camera's own TLS certificate, in PEM.")
 ]
 NoWindow = Annotated[bool, Option("--no-window", help="Do not open a window.")]
 Jsonl = Annotated[Path | None, Option(metavar="FILE|-", help="Write one line of JSON a frame; - is standard output.")]
+Events = Annotated[
+    Path | None, Option(metavar="FILE|-", help="Append one line of JSON for each arrival and departure.")
+]
+RequireLive = Annotated[
+    bool, Option("--require-live", help="Withhold names and arrivals until a face has moved as no picture can.")
+]
+LEAVE_AFTER = Option(metavar="SECONDS", help="A visit ends after this long out of sight. The default is 10.")
+KEEP_DAYS = Option(metavar="DAYS", help="Stored visits are deleted after this long. The default is 14.")
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 SaveVideo = Annotated[Path | None, Option(metavar="FILE", help="Save the annotated video (.mp4, .avi, .mkv, .webm).")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

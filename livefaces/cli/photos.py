@@ -9,7 +9,7 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import printable, progress, say
-from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.errors import LivefacesError
 from livefaces.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,15 +25,14 @@ def identify(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Name the faces in photos. It goes on past an unreadable photo, and then exits 2."""
-    from livefaces.cli.presenter import check_outputs, open_jsonl
+    from livefaces.cli.presenter import open_jsonl
     from livefaces.parallel import in_parallel
     from livefaces.recognizer import Recognizer
     from livefaces.sources.photos import expand
+    from livefaces.storage.outputs import check_outputs
 
     photos = expand(paths)
-    check_outputs([jsonl], overwrite)
-    if jsonl and jsonl.exists() and any(map(jsonl.samefile, photos)):
-        raise UnusableInput(f"{jsonl} is one of the photos.")
+    check_outputs([jsonl], photos, Settings().home, overwrite)
     recognizer = Recognizer(Settings(model, attributes, max_false_accept), progress=progress)
     pipeline = recognizer.snapshot_pipeline()
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import IO
 
@@ -18,21 +19,14 @@ from livefaces.outputs.video import VideoOutput
 from livefaces.pipeline.pipeline import Analysis
 from livefaces.session.frame_rate import FrameRate
 from livefaces.session.session import Session
-from livefaces.storage.home import open_private, refuse_existing
+from livefaces.storage.home import open_private
+from livefaces.visits.events import Event
+
+_NAMES_IN_SUMMARY = 10
 
 
-def check_outputs(paths: Iterable[Path | None], overwrite: bool, source: str | None = None) -> None:
-    """Refuses outputs that would destroy something. It comes before any work, so that a refusal costs nothing."""
-    files = [path for path in paths if path and str(path) != "-"]
-    resolved = [path.resolve() for path in files] + ([Path(source).resolve()] if source else [])
-    if len(set(resolved)) < len(resolved):
-        raise UnusableInput("The source and each output must be different files.")
-    for path in files:
-        refuse_existing(path, overwrite)
-
-
-def open_jsonl(path: Path, stack: ExitStack) -> IO[str]:
-    return sys.stdout if str(path) == "-" else stack.enter_context(open_private(path, "w", encoding="ascii"))
+def open_jsonl(path: Path, stack: ExitStack, mode: str = "w") -> IO[str]:
+    return sys.stdout if str(path) == "-" else stack.enter_context(open_private(path, mode, encoding="ascii"))
 
 
 def wants_window(no_window: bool, has_other_output: bool) -> bool:
@@ -44,9 +38,24 @@ def wants_window(no_window: bool, has_other_output: bool) -> bool:
     return False
 
 
+def say_event(event: Event, with_camera: bool = False) -> None:
+    clock = datetime.fromisoformat(event.at).strftime("%H:%M:%S")
+    say(f"{clock}  {event.camera}: {event}" if with_camera else f"{clock}  {event}")
+
+
 class Presenter(ExitStack):
+    """Owns the window and the output files of one run."""
+
     def __init__(
-        self, *, window: bool, mirrored: bool, live: bool, fps: float, jsonl: Path | None, video: Path | None
+        self,
+        window: bool,
+        mirrored: bool,
+        live: bool,
+        fps: float,
+        *,
+        jsonl: Path | None,
+        video: Path | None,
+        events: Path | None = None,
     ) -> None:
         super().__init__()
         self.extras, self._overlay = Extras(), Overlay(mirrored)
@@ -54,11 +63,17 @@ class Presenter(ExitStack):
         self._rate, self._is_filming = FrameRate(), live and video is not None
         self._video = self.enter_context(closing(VideoOutput(video, fps, live))) if video else None
         self._jsonl = open_jsonl(jsonl, self) if jsonl else None
+        self._events = open_jsonl(events, self, "a") if events else None
         self.viewer: Viewer | None = None
         if window:
             self.viewer = self.enter_context(
                 closing(Viewer(self._overlay, self.extras, not live, lambda: self.stopped))
             )
+
+    def announce(self, event: Event) -> None:
+        say_event(event)
+        if self._events:
+            print(event.to_json(), file=self._events, flush=True)
 
     def present(self, analyses: Iterable[Analysis | None], session: Session | None = None) -> None:
         """Outputs each analysis until the end, or until the user stops it, then prints a summary."""
@@ -70,10 +85,7 @@ class Presenter(ExitStack):
                 self.extras.recording = self._is_filming or bool(session and session.recorder)
                 if analysis:
                     frames += 1
-                    for name in (face.name for face in analysis.result.faces if face.name):
-                        named[name] += 1
-                        if named[name] == 1 and not (self.viewer or self._jsonl):
-                            say(f"{analysis.frame.time_s:.1f} s: {name}")
+                    named.update(face.name for face in analysis.result.faces if face.name)
                     self._output(analysis)
                 elif self.viewer and session and session.outage:
                     self.viewer.show_trouble(session.outage)
@@ -81,7 +93,11 @@ class Presenter(ExitStack):
                     break
             else:
                 self.finished = True
-        seen = ", ".join(f"{name} in {count}" for name, count in named.most_common(10)) or "nobody"
+        if session:
+            session.close()  # so that the last departures come before the summary
+        seen = ", ".join(f"{name} in {count}" for name, count in named.most_common(_NAMES_IN_SUMMARY)) or "nobody"
+        if len(named) > _NAMES_IN_SUMMARY:
+            seen += f", and {len(named) - _NAMES_IN_SUMMARY} more ({len(named)} people in all)"
         say(f"{frames} frames at {frames / (time.perf_counter() - started_at):.0f} a second. Named: {seen}.")
 
     def _output(self, analysis: Analysis) -> None:

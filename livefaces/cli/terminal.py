@@ -2,22 +2,45 @@
 
 import logging
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from livefaces.errors import UnusableInput
-from livefaces.sources.addresses import redact
+from livefaces.sources.addresses import may_hold_secret, shown_address
 from livefaces.storage.names import is_control
 
 Item = TypeVar("Item")
+_FFMPEG_WARNINGS = "24"
+
+
+_addresses: dict[str, str] = {}
+"""Each spelling of an address on the command line, and what may be shown of it."""
+
+
+def hide_addresses(arguments: Iterable[str]) -> None:
+    """Keeps these arguments' secrets out of every later message, such as the parser's, which quote what was typed."""
+    _addresses.clear()
+    for argument in arguments:
+        without_option = re.sub(r"^--[\w-]+=", "", argument)
+        for value in {without_option, re.sub(r"^[^=:/]+=", "", without_option)}:
+            if may_hold_secret(value) and not os.path.lexists(value):
+                _addresses.update(dict.fromkeys((value, str(Path(value)), repr(value)[1:-1]), shown_address(value)))
+
+
+def without_secrets(text: str) -> str:
+    for typed in sorted(_addresses, key=len, reverse=True):
+        text = text.replace(typed, _addresses[typed])
+    return text
 
 
 def printable(text: str) -> str:
     """The text with no password, and nothing that a terminal would obey: file names may hold anything."""
-    return "".join(ascii(c)[1:-1] if is_control(c) else c for c in redact(text))
+    return "".join(ascii(c)[1:-1] if is_control(c) else c for c in without_secrets(text))
 
 
 def say(message: str) -> None:
@@ -52,19 +75,22 @@ def log_to_terminal(verbose: bool) -> None:
 def silence_native_libraries(verbose: bool = False) -> None:
     """Hides what TensorFlow Lite, Qt and FFmpeg write straight to descriptor 2. Python's messages move to a copy.
 
-    With `verbose` their lines are passed on, less any password: FFmpeg quotes addresses in full.
+    With `verbose` their lines are passed on, cut off at any address: FFmpeg quotes those in full.
     """
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    encoding = sys.stderr.encoding if sys.stderr.isatty() else "utf-8"
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=encoding, errors="backslashreplace")
     if not verbose:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         return
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "WARNING")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", _FFMPEG_WARNINGS)
     reading_end, writing_end = os.pipe()
     os.dup2(writing_end, 2)
 
     def pass_on() -> None:
         with os.fdopen(reading_end, errors="replace") as lines:
             for line in lines:
-                say(line.rstrip())
+                say(re.sub(r"(://|(?:GET|DESCRIBE|SETUP) |Authorization).*", r"\1...", line.rstrip()))
 
     threading.Thread(target=pass_on, daemon=True).start()
 

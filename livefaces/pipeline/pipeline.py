@@ -10,11 +10,13 @@ import numpy as np
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
+from livefaces.errors import UnusableInput
 from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.parallel import read_ahead
 from livefaces.pipeline import schedule
-from livefaces.pipeline.segment import Segment
+from livefaces.pipeline.glimpse import Glimpse
+from livefaces.pipeline.segment import Track
 from livefaces.results import FaceDetail, FaceResult, FrameResult, Status
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture, PictureBudget
@@ -33,6 +35,7 @@ class Analysis:
     frame: Frame
     result: FrameResult
     faces: Sequence[Face] = ()
+    glimpses: Sequence[Glimpse] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,8 @@ class _Verdict:
     name: str | None
     check: Check | None
     readings: Readings
+    is_live: bool = False
+    has_moved: bool = False
 
 
 class Pipeline:
@@ -54,13 +59,20 @@ class Pipeline:
     """
 
     def __init__(
-        self, model: FeatureModel, matcher: Callable[[], Matcher], attributes: Sequence[Attribute], first_track: int = 1
+        self,
+        model: FeatureModel,
+        matcher: Callable[[], Matcher],
+        attributes: Sequence[Attribute],
+        first_track: int = 1,
+        require_live: bool = False,
     ) -> None:
-        self.model, self.attributes = model, attributes
+        self.model, self.attributes, self._require_live = model, attributes, require_live
         self._current_matcher, self._matcher = matcher, matcher()
         self._tracker, self._pictures = Tracker(first_track), PictureBudget()
-        self._segments: dict[int, Segment] = {}
+        self._tracks: dict[int, Track] = {}
         self._time_s = 0.0
+        self._source: str | None = None
+        self._source_before: str | None = None
 
     @property
     def next_track(self) -> int:
@@ -77,7 +89,7 @@ class Pipeline:
             check = matcher.check(self.model.probe(face)) if matcher.names else None
             name = check.name if check else None
             verdicts.append(_Verdict(number, face, "known" if name else "unknown", name, check, readings))
-        return self._result(frame, _one_face_a_name(verdicts))
+        return self._result(frame, verdicts)
 
     def process(self, frame: Frame) -> FrameResult:
         """Every face in the video's next frame."""
@@ -92,46 +104,76 @@ class Pipeline:
             yield self._describe(frame, sightings)
 
     def _follow(self, frame: Frame) -> tuple[Frame, list[Sighting]]:
+        if frame.source != self._source and self._source is not None:
+            if frame.source == self._source_before and not frame.afresh:
+                raise UnusableInput(
+                    "A pipeline follows one video. Give each source its own, from `Recognizer.pipeline`."
+                )
+            frame, self._source_before = replace(frame, afresh=True), self._source
+        self._source = frame.source
         return frame, self._tracker.update(checked_picture(frame.image_bgr), frame.time_s, frame.afresh)
 
     def _describe(self, frame: Frame, sightings: list[Sighting]) -> Analysis:
-        is_start = frame.afresh or not self._segments
-        budget = schedule.check_budget(0 if is_start else frame.time_s - self._time_s)
+        since_last_frame_s = 0 if frame.afresh or not self._tracks else frame.time_s - self._time_s
         self._time_s = frame.time_s
         self._forget_lost(frame, sightings)
         self._follow_gallery()
-        segments = [self._segment_of(sighting) for sighting in sightings]
-        for segment in schedule.due_for_check(segments, budget) if self._matcher.names else ():
-            segment.check(self.model.probe(segment.sighting.face), self._matcher)
-        for segment in schedule.due_for_reading(segments, budget):
-            segment.readings.read(segment.sighting.face, frame.time_s)
-        result = self._result(frame, _one_face_a_name([self._verdict(segment) for segment in segments]))
-        return Analysis(frame, result, [sighting.face for sighting in sightings])
+        tracks = [self._track_of(sighting) for sighting in sightings]
+        if self._matcher.names:
+            for track in schedule.due_for_check(tracks, schedule.check_budget(since_last_frame_s, self.model.cost_ms)):
+                track.check(self.model.probe(track.sighting.face), self._matcher)
+        for track in schedule.due_for_reading(tracks):
+            track.segment.readings.read(track.sighting.face, frame.time_s)
+        for track in tracks:
+            track.segment.watch_for_life(track.sighting)
+        verdicts = _one_face_a_name([self._verdict(track) for track in tracks])
+        glimpses = [self._glimpse(track, verdict) for track, verdict in zip(tracks, verdicts, strict=True)]
+        return Analysis(frame, self._result(frame, verdicts), [sighting.face for sighting in sightings], glimpses)
 
     def _forget_lost(self, frame: Frame, sightings: list[Sighting]) -> None:
         in_view = {sighting.track for sighting in sightings}
-        for track, segment in list(self._segments.items()):
-            is_recent = not frame.afresh and 0 <= frame.time_s - segment.sighting.time_s <= REMEMBER_LOST_S
-            if track not in in_view and not is_recent:
-                del self._segments[track]
+        for number, track in list(self._tracks.items()):
+            is_recent = not frame.afresh and 0 <= frame.time_s - track.sighting.time_s <= REMEMBER_LOST_S
+            if number not in in_view and not is_recent:
+                del self._tracks[number]
 
     def _follow_gallery(self) -> None:
         if (matcher := self._current_matcher()) is not self._matcher:
             self._matcher = matcher
-            for segment in self._segments.values():
-                segment.gallery_changed(matcher)
+            for track in self._tracks.values():
+                track.gallery_changed(matcher)
 
-    def _segment_of(self, sighting: Sighting) -> Segment:
-        if sighting.track not in self._segments:
-            self._segments[sighting.track] = Segment(sighting, self.attributes)
-        segment = self._segments[sighting.track]
-        segment.see(sighting)
-        return segment
+    def _track_of(self, sighting: Sighting) -> Track:
+        if sighting.track in self._tracks:
+            self._tracks[sighting.track].see(sighting)
+        else:
+            self._tracks[sighting.track] = Track(sighting, self.attributes)
+        return self._tracks[sighting.track]
 
-    def _verdict(self, segment: Segment) -> _Verdict:
-        sighting, votes = segment.sighting, segment.votes
-        status = votes.status if self._matcher.names else "unknown"
-        return _Verdict(sighting.track, sighting.face, status, votes.name, votes.latest, segment.readings)
+    def _verdict(self, track: Track) -> _Verdict:
+        segment, sighting = track.segment, track.sighting
+        status, name = segment.status if self._matcher.names else "unknown", segment.evidence.name
+        is_live, has_moved = segment.life.is_live, segment.travel.has_moved
+        if name is not None and (track.needs_confirming or (self._require_live and not is_live)):
+            status, name = "checking", None
+        check = segment.evidence.check
+        return _Verdict(sighting.track, sighting.face, status, name, check, segment.readings, is_live, has_moved)
+
+    def _glimpse(self, track: Track, verdict: _Verdict) -> Glimpse:
+        segment = track.segment
+        assert segment.looks.vector is not None
+        return Glimpse(
+            segment.key,
+            verdict.track,
+            segment.since_s,
+            verdict.name,
+            is_surely_a_stranger=verdict.status == "unknown" and (verdict.check is None or verdict.check.is_unlike),
+            looks=segment.looks.vector,
+            clarity=segment.looks.best_clarity,
+            is_live=verdict.is_live,
+            is_visitor=verdict.is_live or (verdict.has_moved and not self._require_live),
+            fresh_face=verdict.face if track.has_just_glanced else None,
+        )
 
     def _result(self, frame: Frame, verdicts: list[_Verdict]) -> FrameResult:
         picture = self._pictures.count(HeldPicture(frame.image_bgr, frame.reread))
@@ -147,6 +189,7 @@ class Pipeline:
                 attributes=verdict.readings.results,
                 nearest=check.nearest if check else None,
                 threshold=round(check.threshold, 3) if check else None,
+                live=verdict.is_live or None,
             )
             candidates = check.candidates if check else ()
             faces.append(face._attach(FaceDetail(picture, verdict.face.landmarks, self.model, candidates)))
@@ -154,9 +197,9 @@ class Pipeline:
 
 
 def _one_face_a_name(verdicts: list[_Verdict]) -> list[_Verdict]:
-    """Where two faces claim one name, the more alike keeps it."""
-    by_score = sorted(verdicts, key=lambda verdict: verdict.check.score if verdict.check else -1)
-    bearers = {verdict.name: verdict for verdict in by_score}
+    """Where two faces claim one name, a live one keeps it, then one that has moved, then the more alike."""
+    by_claim = sorted(verdicts, key=lambda one: (one.is_live, one.has_moved, one.check.score if one.check else -1))
+    bearers = {verdict.name: verdict for verdict in by_claim}
     return [
         verdict
         if verdict.name is None or bearers[verdict.name] is verdict

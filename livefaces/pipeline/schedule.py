@@ -2,73 +2,63 @@
 
 from collections.abc import Sequence
 
-from livefaces.identity.votes import CLEAR_MARGIN
-from livefaces.pipeline.segment import Segment
-from livefaces.vision.likeness import has_changed
+from livefaces.features.conditions import clarity
+from livefaces.identity.evidence import POOL_SIZE
+from livefaces.pipeline.segment import Track
 
-CHECK_EVERY_S = 0.03
-"""A frame may spend one identity check on each such span of video since the last, so that none is slow."""
-_READINGS_PER_CHECK = 3
+_CHECKING_SHARE = 0.6
+"""Of the time since the last frame, the share that identity checks may take."""
+MOST_CHECKING_MS = 40
+"""However long that was. Otherwise a slow frame would earn more checks, and make the next one slower."""
+_READINGS_A_FRAME = 3
 _READ_EVERY_S = 0.12
-_UNDECIDED_HEAD_START_S = 0.5
-"""Undecided faces go first, but a face that stays undecided must not starve the others."""
 
-# How long the next check may wait.
-_AFTER_A_REJECTION_S = 0.06  # the very next frame would only fail for the same cause
-_IN_DOUBT_S = 0.25
-_LOOKS_CHANGED_S = 0.33
-_NAMED_S, _BARELY_NAMED_S = 1.5, 0.75
-_UNKNOWN_S, _BARELY_UNKNOWN_S = 1.0, 0.4
-_PER_REJECTION_S = 0.08  # a face often arrives blurred or turned, so the first verdicts of unknown are soon reviewed
+# How long the next check waits.
+_WHILE_POOLING_S = 0.1
+_UNKNOWN_S = 0.3
+_SETTLED_S = 1.5
+_CLEARLY_CLEARER = 0.03
+"""An unknown face with a full pool is checked sooner than a settled one only for a view that is this much clearer."""
 
 
-def check_budget(since_last_frame_s: float) -> int:
+def check_budget(since_last_frame_s: float, cost_ms: float) -> int:
     """How many identity checks a frame may spend."""
-    return max(1, int(since_last_frame_s / CHECK_EVERY_S))
+    return max(1, int(min(1000 * since_last_frame_s * _CHECKING_SHARE, MOST_CHECKING_MS) / cost_ms))
 
 
-def due_for_check(segments: Sequence[Segment], budget: int) -> list[Segment]:
-    """The faces to check in this frame, the longest waiting first."""
-
-    def checked_s(segment: Segment) -> float:
-        if segment.checked is None:
-            return float("-inf")
-        is_undecided = segment.votes.status == "checking"
-        return segment.checked.time_s - (_UNDECIDED_HEAD_START_S if is_undecided else 0)
-
-    return sorted(filter(_is_due, segments), key=checked_s)[:budget]
+def due_for_check(tracks: Sequence[Track], budget: int) -> list[Track]:
+    """The faces to check in this frame: the undecided first, and then the longest waiting."""
+    due = [track for track in tracks if _is_due(track)]
+    return sorted(due, key=lambda track: (not _is_undecided(track), track.segment.checked_s))[:budget]
 
 
-def due_for_reading(segments: Sequence[Segment], budget: int) -> list[Segment]:
+def due_for_reading(tracks: Sequence[Track]) -> list[Track]:
     """The faces whose attributes to read in this frame. A new face is always among them."""
     # A face that has not changed since its last reading would only give the same one again.
     due = [
-        segment
-        for segment in segments
-        if segment.sighting.time_s - segment.readings.read_s >= _READ_EVERY_S
-        and segment.sighting.located_s > segment.readings.read_s
+        track
+        for track in tracks
+        if track.sighting.time_s - track.segment.readings.read_s >= _READ_EVERY_S
+        and track.sighting.located_s > track.segment.readings.read_s
     ]
-    due.sort(key=lambda segment: segment.readings.read_s)
-    allowed = budget * _READINGS_PER_CHECK
-    return due[:allowed] + [segment for segment in due[allowed:] if not segment.readings.results]
+    due.sort(key=lambda track: track.segment.readings.read_s)
+    return due[:_READINGS_A_FRAME] + [track for track in due[_READINGS_A_FRAME:] if not track.segment.readings.results]
 
 
-def _is_due(segment: Segment) -> bool:
-    votes, now, checked = segment.votes, segment.sighting, segment.checked
-    if checked is None or votes.latest is None:
+def _is_undecided(track: Track) -> bool:
+    return track.segment.status == "checking" or (track.needs_confirming and track.segment.status == "known")
+
+
+def _is_due(track: Track) -> bool:
+    if _is_undecided(track):
         return True
-    margin = votes.latest.margin
-    if votes.status == "checking" or (votes.status == "unknown" and margin >= 0):
-        wait_s = _AFTER_A_REJECTION_S if votes.rejections_in_a_row else 0.0
-    elif votes.is_withheld or (votes.status == "known" and now.crowded):
-        wait_s = _IN_DOUBT_S
-    else:
-        if has_changed(now.thumbnail, checked.thumbnail):
-            wait_s = _LOOKS_CHANGED_S
-        elif votes.status == "known":
-            wait_s = _NAMED_S if margin >= 0 else _BARELY_NAMED_S
-        else:
-            wait_s = _BARELY_UNKNOWN_S if margin > -CLEAR_MARGIN else _UNKNOWN_S
-        if votes.status == "unknown":
-            wait_s = min(wait_s, _PER_REJECTION_S * votes.rejections_in_a_row)
-    return now.time_s - checked.time_s >= wait_s
+    segment, now_s = track.segment, track.sighting.time_s
+    waited_s = now_s - segment.checked_s
+    if segment.status == "known":
+        return waited_s >= _SETTLED_S
+    if len(segment.evidence) < POOL_SIZE:
+        return waited_s >= _WHILE_POOLING_S
+    if waited_s < _UNKNOWN_S or not track.has_just_glanced:
+        return False
+    handicap = 0.0 if waited_s >= _SETTLED_S else _CLEARLY_CLEARER
+    return segment.evidence.would_take(clarity(track.sighting.face) - handicap, now_s)

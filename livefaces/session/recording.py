@@ -6,7 +6,7 @@ Every file only grows and is flushed after each frame, so a killed run leaves al
 import io
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -18,17 +18,23 @@ from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
 from livefaces.errors import Conflict, NotFound, UnusableInput
+from livefaces.pipeline.pipeline import Analysis
 from livefaces.results import FrameResult
+from livefaces.settings import Settings
+from livefaces.sources.capture import MAX_FRAME_PIXELS
 from livefaces.sources.frame import Frame
-from livefaces.sources.video import MAX_FRAME_PIXELS
 from livefaces.storage.formats import check_version, reading
-from livefaces.storage.home import open_private, private_folder, replacing
+from livefaces.storage.home import default_home, open_private, private_folder, replacing
+from livefaces.storage.outputs import check_outputs
+from livefaces.visits.doorway import Doorway
+from livefaces.visits.events import Event
 
 VERSION = 2
 HEADER, FRAMES, INDEX, RESULTS = "recording.json", "frames.mjpeg", "frames.txt", "results.jsonl"
+EVENTS = "events.jsonl"
 _MAX_LINE, _MAX_JPEG = 1 << 20, 1 << 26
 _JPEG_QUALITY = 92
-_RESULT_TYPE = TypeAdapter(FrameResult)
+_RESULT_TYPE, _EVENT_TYPE = TypeAdapter(FrameResult), TypeAdapter(Event)
 
 
 class Header(BaseModel):
@@ -43,6 +49,8 @@ class Header(BaseModel):
     attributes: list[str]
     max_false_accept: float
     first_track: int
+    require_live: bool = False
+    leave_after: float = Field(Settings.leave_after, gt=0)
     frames: int | None = None
     """Set when the recording ends in good order."""
 
@@ -60,42 +68,62 @@ def _decoded(jpeg: bytes) -> np.ndarray:
     return image
 
 
-def refuse_used_folder(folder: Path, overwrite: bool) -> None:
-    """Refuses a folder that holds anything but an earlier recording, and that too unless it may be overwritten."""
+def recording_files(folder: Path) -> list[Path]:
+    """The files that make up a recording in this folder."""
+    return [folder / name for name in (HEADER, FRAMES, INDEX, RESULTS, EVENTS)]
+
+
+def refuse_used_folder(folder: Path, overwrite: bool, inputs: Sequence[Path] = (), beside: Sequence[Path] = ()) -> None:
+    """Refuses a folder that holds anything but an earlier recording, and that too unless it may be overwritten.
+
+    Args:
+        inputs: Files that are being read, which even `overwrite` must spare.
+        beside: The run's other outputs, which may be in the folder.
+    """
     if folder.exists() and not folder.is_dir():
         raise UnusableInput(f"{folder} is a file. A recording needs a folder.")
-    if folder.exists() and any(folder.iterdir()):
+    others = {path.resolve() for path in beside}
+    if folder.exists() and any(path.resolve() not in others for path in folder.iterdir()):
         if not (folder / HEADER).exists():
             raise Conflict(f"{folder} is not empty. Record into a new folder.")
         if not overwrite:
             raise Conflict(f"{folder} already holds a recording.", remedy="overwrite")
+    check_outputs(recording_files(folder), inputs, default_home(), overwrite=True)
 
 
 class Recorder:
-    """Writes a recording."""
+    """Writes a recording. It follows the visits by itself, as a replay knows nothing of who came before it began."""
 
-    def __init__(self, folder: Path, header: Header, overwrite: bool = False) -> None:
-        refuse_used_folder(folder, overwrite)
+    def __init__(self, folder: Path, header: Header) -> None:
         self.folder, self._header, self._count = folder, header, 0
         private_folder(folder).chmod(0o700)
         self._write_header()
         self._files = [open_private(folder / name, "wb") for name in (FRAMES, INDEX, RESULTS)]
+        self._events, self._doorway = open_private(folder / EVENTS, "wb"), Doorway(header.leave_after)
 
-    def write(self, frame: Frame, result: FrameResult) -> None:
-        """Appends a frame from `as_recorded`, with its result."""
+    def write(self, analysis: Analysis) -> None:
+        """Appends a frame from `as_recorded`, with its result and its events."""
+        frame, result = analysis.frame, analysis.result
         assert frame.jpeg is not None
         stored = f"{len(frame.jpeg)} {zlib.crc32(frame.jpeg)}"
         entry = f"{frame.index} {frame.time_s!r} {frame.afresh:d} {stored} {frame.wall_time!r}\n"
         for file, data in zip(self._files, (frame.jpeg, entry.encode(), f"{result.to_json()}\n".encode()), strict=True):
             file.write(data)
             file.flush()
+        self._write_events(self._doorway.see(analysis), frame.index)
         self._count += 1
 
     def close(self) -> None:
-        for file in self._files:
+        self._write_events(self._doorway.close(), None)
+        for file in (*self._files, self._events):
             file.close()
         self._header.frames = self._count
         self._write_header()
+
+    def _write_events(self, events: list[Event], frame: int | None) -> None:
+        for event in events:
+            self._events.write(f"{json.dumps({'frame': frame} | event.to_dict())}\n".encode())
+            self._events.flush()
 
     def _write_header(self) -> None:
         with replacing(self.folder / HEADER) as file:
@@ -132,6 +160,18 @@ class Recording:
             fields = from_json(file.read(_MAX_LINE))
             check_version("recording", folder, fields.get("version"), VERSION)
             self.header = Header.model_validate(fields)
+
+    def events(self) -> dict[int | None, list[Event]] | None:
+        """The events by the frame that brought them, and under None those of the end. Version 1 holds none."""
+        if self.header.version == 1:
+            return None
+        events: dict[int | None, list[Event]] = {}
+        with reading("recording", self.folder), (self.folder / EVENTS).open("rb") as lines:
+            for fields in map(json.loads, _whole_lines(lines)):
+                # The camera is set apart, as pydantic refuses a file name that is not valid Unicode.
+                event = _EVENT_TYPE.validate_python(fields | {"camera": ""})
+                events.setdefault(fields["frame"], []).append(replace(event, camera=str(fields["camera"])))
+        return events
 
     def __iter__(self) -> Iterator[tuple[Frame, FrameResult]]:
         began_at, count = (self.folder / HEADER).stat().st_mtime, 0

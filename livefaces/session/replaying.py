@@ -1,11 +1,13 @@
 """A recording as a test: run it again, and compare."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from livefaces.attributes.library import choose_attributes
+from livefaces.enrolment.importing import matcher_of_export
 from livefaces.errors import ReplayMismatch
 from livefaces.identity.roster import Roster
 from livefaces.pipeline.pipeline import Analysis, Pipeline
@@ -13,25 +15,81 @@ from livefaces.results import FrameResult
 from livefaces.session.recording import Recording
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.frame import Frame
+from livefaces.visits.doorway import Doorway
+from livefaces.visits.events import Event
+
+Listener = Callable[[Event], object]
 
 
-def rerun(recording: Recording, home: Path, names_only: bool, progress: Progress = no_progress) -> Iterator[Analysis]:
-    """Runs the frames with the recorded settings and the present gallery. Raises ReplayMismatch where they differ."""
+def play(recording: Recording, listener: Listener) -> Iterator[Analysis]:
+    """The frames with their recorded results. The listener is told the recorded events as they come."""
+    events = recording.events() or {}
+    for frame, result in recording:
+        for event in events.get(frame.index, ()):
+            listener(event)
+        yield Analysis(frame, result)
+    for event in events.get(None, ()):
+        listener(event)
+
+
+def rerun(
+    recording: Recording,
+    home: Path,
+    names_only: bool,
+    export: Path | None = None,
+    progress: Progress = no_progress,
+    listener: Listener = lambda _: None,
+) -> Iterator[Analysis]:
+    """Runs the frames with the recorded settings and the present gallery, or an export's people in its place.
+
+    Raises ReplayMismatch where they differ.
+    """
     header = recording.header
     roster = Roster(Settings(header.model, header.attributes, header.max_false_accept, home), progress)
     expected: deque[FrameResult] = deque()
+    doorway, recorded_events = Doorway(header.leave_after), None if names_only else recording.events()
 
     def frames() -> Iterator[Frame]:
         for frame, result in recording:
             expected.append(result)
             yield frame
 
-    matcher, attributes = roster.matcher(), choose_attributes(header.attributes, home, roster.model.on_pixels)
-    for analysis in Pipeline(roster.model, lambda: matcher, attributes, header.first_track).analyse_ahead(frames()):
-        if found := list(differences(expected.popleft(), analysis.result, names_only)):
+    def announce(events: list[Event], frame: int | None) -> None:
+        # A kill may have cut off the last events.
+        if recorded_events is not None and (header.frames or frame in recorded_events):
+            _compare_events(recorded_events.get(frame, []), events)
+        for event in events:
+            listener(event)
+
+    matcher = matcher_of_export(roster, export) if export else roster.matcher()
+    attributes = choose_attributes(header.attributes, home, roster.model.on_pixels)
+    pipeline = Pipeline(roster.model, lambda: matcher, attributes, header.first_track, header.require_live)
+    for analysis in pipeline.analyse_ahead(frames()):
+        recorded = expected.popleft()
+        if found := list(differences(recorded, analysis.result, names_only)):
             where = f"Frame {analysis.frame.index} (at {analysis.frame.time_s:.2f} s)"
-            raise ReplayMismatch(f"{where} differs: {'; '.join(found[:4])}.")
+            raise ReplayMismatch(f"{where} differs: {'; '.join(found[:4])}.{_likely_cause(recorded, matcher.people)}")
+        announce(doorway.see(analysis), analysis.frame.index)
         yield analysis
+    announce(doorway.close(), None)
+
+
+def _likely_cause(recorded: FrameResult, enrolled: frozenset[str]) -> str:
+    """A sentence about the gallery, if it is plainly not the one that the recording was made with."""
+    compared = [face for face in recorded.faces if face.score is not None]
+    if compared and not enrolled:
+        return " The recording was made with people enrolled, but this gallery is empty: check it against their export."
+    if missing := sorted({name for face in compared if (name := face.name or face.nearest)} - enrolled):
+        return f' "{missing[0]}" was enrolled then, but is not in this gallery.'
+    return ""
+
+
+def _compare_events(recorded: list[Event], now: list[Event]) -> None:
+    """The clock's text is left out, since a replay may run in another time zone."""
+    before, after = ([replace(event, at="") for event in events] for events in (recorded, now))
+    if before != after:
+        was, is_ = (" ".join(map(str, events)) or "No event." for events in (before, after))
+        raise ReplayMismatch(f"The events at {(before or after)[0].time:.2f} s differ. Recorded: {was} Now: {is_}")
 
 
 def differences(recorded: FrameResult, now: FrameResult, names_only: bool) -> Iterator[str]:

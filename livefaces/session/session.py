@@ -1,42 +1,66 @@
-"""A session: one source through one pipeline, with its outages, and recorded when asked."""
+"""A session: one source through one pipeline, with its visits and outages, and recorded when asked."""
 
 import logging
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from livefaces.pipeline.pipeline import Analysis, Pipeline
-from livefaces.session.recording import Header, Recorder, as_recorded
+from livefaces.session.recording import Header, Recorder, as_recorded, refuse_used_folder
 from livefaces.settings import Settings
 from livefaces.sources.frame import Frame
+from livefaces.sources.live import LiveSource
 from livefaces.sources.opening import Source
+from livefaces.visits.doorway import Doorway
+from livefaces.visits.events import Event
+from livefaces.visits.keeping import Keeper
 
 logger = logging.getLogger(__name__)
 
 
 class Session:
-    """Owns its source, and closes it."""
+    """Owns its source, and closes it. With a `keeper`, its visits go into the history.
 
-    def __init__(self, source: Source, pipeline: Pipeline, settings: Settings) -> None:
-        self.source, self.pipeline, self._settings = source, pipeline, settings
+    `turns` is held for each live frame. Sessions that share one bound how many copies of each network are loaded.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        pipeline: Pipeline,
+        settings: Settings,
+        keeper: Keeper | None = None,
+        turns: AbstractContextManager | None = None,
+    ) -> None:
+        self._turns = turns or nullcontext()
+        self.source, self.pipeline, self._settings, self._keeper = source, pipeline, settings, keeper
+        self.doorway = Doorway(settings.leave_after, keeps_pictures=keeper is not None)
+        self.listeners: list[Callable[[Event], object]] = []
+        """Each is called with every event, in the thread that takes the analyses."""
         self.recorder: Recorder | None = None
         self.outage: str | None = None
         """What is wrong with the source, while it sends no pictures."""
         self._start_afresh = False
 
-    def start_recording(self, folder: Path, overwrite: bool = False) -> None:
+    def start_recording(self, folder: Path, overwrite: bool = False, beside: Sequence[Path] = ()) -> None:
         """Records from the next frame on. The pipeline forgets what it has seen, as a replay will not have seen it."""
+        refuse_used_folder(folder, overwrite, beside=beside)
+        model = self.pipeline.model
         header = Header(
             source=self.source.name,
             camera=self.source.camera,
             mirrored=self.source.mirrored,
             fps=self.source.fps,
-            model=self.pipeline.model.name,
+            model=str(model.file.path) if model.file else model.name,
             attributes=[attribute.name for attribute in self.pipeline.attributes],
             max_false_accept=self._settings.max_false_accept,
             first_track=self.pipeline.next_track,
+            require_live=self._settings.require_live,
+            leave_after=self._settings.leave_after,
         )
-        self.recorder, self._start_afresh = Recorder(folder, header, overwrite), True
+        self.recorder, self._start_afresh = Recorder(folder, header), True
 
     def stop_recording(self) -> None:
         recorder, self.recorder = self.recorder, None
@@ -50,18 +74,39 @@ class Session:
         """
         steps: Iterator[Analysis | None]
         if self.source.live or interactive:
-            steps = (self.pipeline.analyse(self._prepared(frame)) if frame else None for frame in self.source.poll())
+            steps = (self._analyse(frame) if frame else None for frame in self.source.poll())
         else:
             steps = self.pipeline.analyse_ahead(map(self._prepared, self.source))
         for analysis in steps:
             self._note_outage(None if analysis else self.source.trouble or self.outage)
             if analysis and self.recorder:
-                self.recorder.write(analysis.frame, analysis.result)
+                self.recorder.write(analysis)
+            if analysis:
+                self._announce(self.doorway.see(analysis))
+            elif self.outage and isinstance(self.source, LiveSource):
+                self._announce(self.doorway.wait_until(time.perf_counter() - self.source.started_at))
             yield analysis
 
     def close(self) -> None:
-        self.source.close()
-        self.stop_recording()
+        """Ends the open visits and the recording, and releases the source."""
+        with closing(self.source):
+            try:
+                self._announce(self.doorway.close())
+            finally:
+                self.stop_recording()
+
+    def _announce(self, events: list[Event]) -> None:
+        if self._keeper:
+            self._keeper.note(self.doorway.present, is_open=True, at_once=False)
+            if events:
+                self._keeper.note(self.doorway.take_ended(), is_open=False, at_once=True)
+        for event in events:
+            for listener in self.listeners:
+                listener(event)
+
+    def _analyse(self, frame: Frame) -> Analysis:
+        with self._turns:
+            return self.pipeline.analyse(self._prepared(frame))
 
     def _note_outage(self, outage: str | None) -> None:
         if outage and not self.outage:

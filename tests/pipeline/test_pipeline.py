@@ -65,9 +65,31 @@ def test_nor_when_two_people_cross(collins, order):
     assert names(results[-1]) == [None, "Collins"]
 
 
-def test_one_name_is_on_one_face(collins):
-    twins = scene((COLLINS, 160, 240, 120), (COLLINS, 480, 240, 50))
-    assert names(played([twins] * 12)[-1]) == names(livefaces.load_pipeline().identify(twins)) == ["Collins", None]
+def test_a_short_cross_fade_does_not_carry_the_name_past_its_end(collins):
+    first, second = scene((COLLINS, 320, 240, 120)), scene((HOPPER, 320, 240, 120))
+    fade = [cv2.addWeighted(first, 1 - mix, second, mix, 0) for mix in (0.2, 0.4, 0.6, 0.8)]
+    results = played([first] * 10 + fade + [second] * 10)
+    assert names(results[9]) == ["Collins"] and not any(face.name for result in results[14:] for face in result.faces)
+
+
+def test_in_video_one_name_is_on_one_face_but_a_collage_names_every_copy(collins):
+    twins = scene((COLLINS, 160, 240, 120), (COLLINS, 480, 240, 70))
+    assert sorted(names(played([twins] * 12)[-1]), key=bool) == [None, "Collins"]
+    assert names(livefaces.load_pipeline().identify(twins)) == ["Collins", "Collins"]
+
+
+def test_a_portrait_on_the_wall_yields_its_name_to_the_visitor(collins):
+    portrait = (COLLINS, 520, 130, 120)
+    results = played([scene(portrait)] * 10 + [scene(portrait, (COLLINS, 90 + 5 * i, 330, 70)) for i in range(30)])
+    assert names(results[9]) == ["Collins"] and names(results[-1]) == ["Collins", None]
+
+
+def test_one_pipeline_refuses_two_sources_in_turn(collins):
+    pipeline, picture = livefaces.load_pipeline(), scene((COLLINS, 320, 240, 120))
+    first, second = (pipeline.process(Frame(picture, 0, source=source)) for source in "ab")
+    assert first.faces[0].track != second.faces[0].track
+    with pytest.raises(LivefacesError, match="one video"):
+        pipeline.process(Frame(picture, 0.1, source="a"))
 
 
 def test_a_slow_video_still_names(collins):

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from conftest import finish, is_private, results_in, wait_for
+from conftest import finish, is_private, needs_linux, results_in, wait_for
 from faces import COLLINS, HOPPER
 
 import livefaces
@@ -111,17 +111,18 @@ def test_nothing_is_overwritten_unasked_and_nothing_stored_unasked(cli, recorded
     assert is_private("kept.mp4")
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL, "closed pipe"], ids=str)
+@needs_linux
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL", "closed pipe"])
 def test_however_a_run_ends_its_files_play(collins, long_clip, start, ending):
     outputs = "--record", "rec", "--save-video", "out.mp4", "--jsonl", "-"
     process = start("run", "--source", long_clip, "--no-window", *outputs)
     printed = [process.stdout.readline() for _ in range(20)]
-    process.stdout.close() if ending == "closed pipe" else process.send_signal(ending)
+    process.stdout.close() if ending == "closed pipe" else process.send_signal(getattr(signal, ending))
     if ending != "closed pipe":
         printed += process.stdout.readlines()
     wait_for(lambda: process.poll() is not None)
     assert len(printed) <= livefaces.check_replay("rec") < 1800
-    if ending != signal.SIGKILL:
+    if ending != "SIGKILL":
         assert process.returncode == 0 and "Error" not in process.stderr.read()
         assert len(list(VideoFile.open(Path("out.mp4")))) >= len(printed)
 
@@ -129,5 +130,7 @@ def test_however_a_run_ends_its_files_play(collins, long_clip, start, ending):
 def test_a_normal_run_is_quiet_and_verbose_is_not(clip, start):
     quiet, verbose = (start("run", "--source", clip, "--jsonl", "-", *more) for more in ([], ["--verbose"]))
     quiet, verbose = finish(quiet), finish(verbose)
-    assert len(quiet.lines) == 30 and len(quiet.err.splitlines()) == 3, quiet.err
+    assert len(quiet.lines) == 30 and len([line for line in quiet.err.splitlines() if "stranger" not in line]) == 3, (
+        quiet.err
+    )
     assert "XNNPACK" in verbose.err

@@ -1,0 +1,91 @@
+"""The strangers in the history: grouping their visits by person, and giving one a name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from livefaces.enrolment.admitting import enrol_sittings
+from livefaces.enrolment.choosing import capture_flaws
+from livefaces.errors import Conflict, UnusableInput
+from livefaces.features.conditions import glance
+from livefaces.features.models import pooled
+from livefaces.identity.looks import SAME_FACE, SAME_PERSON, Looks
+from livefaces.identity.matcher import Check, Matcher
+from livefaces.identity.roster import Roster
+from livefaces.parallel import in_parallel
+from livefaces.storage.formats import reading
+from livefaces.storage.history import History, StoredVisit
+from livefaces.storage.names import clean_name
+from livefaces.vision.face import Face
+from livefaces.visits.pictures import as_face, as_looks
+
+_WORTH_A_CHECK = 0.25
+"""Only visits this alike to the small network are put to the full check, which takes their pictures."""
+
+
+@dataclass(frozen=True)
+class Named:
+    """A stranger who has been enrolled from a visit."""
+
+    name: str
+    warnings: tuple[str, ...]
+    other_visits: int
+    """How many more of the stored visits turned out to be theirs."""
+
+
+def name_stranger(roster: Roster, visit_id: str, name: str, force: bool = False) -> Named:
+    """Enrols the person in a stored visit under the usual checks, and renames the unnamed visits that match."""
+    history, name = History(roster.settings.home), clean_name(name)
+    visit = history.visit(visit_id)
+    if visit.name not in (None, name):
+        raise Conflict(f"That visit is already \"{visit.name}\"'s. Only a stranger's visit can be given a name.")
+    if not (faces := faces_of(history, visit.visit)):
+        raise UnusableInput("That visit has no picture to enrol from.")
+    enrolled = enrol_sittings(roster, name, [[faces[0], *(f for f in faces[1:] if not capture_flaws(f))]], force=force)
+    others = _matching_visits(roster, history, visit.visit, name, faces[0])
+    history.name_visits([visit.visit, *others], name)
+    return Named(name, enrolled.warnings, len(others))
+
+
+def faces_of(history: History, visit_id: str) -> list[Face]:
+    """A visit's best picture, and those of its others that show the same face beyond doubt."""
+    with reading("visit history", history.path):
+        faces = [as_face(picture) for picture in history.pictures(visit_id)]
+    looks = Looks()
+    for best in faces[:1]:
+        looks.add(glance(best))
+    return [face for face in faces if looks.likeness(glance(face)) >= SAME_FACE]
+
+
+def check_visit(roster: Roster, matcher: Matcher, history: History, visit_id: str) -> Check | None:
+    """A stored visit against the gallery as it is now, if it has pictures and anyone is enrolled."""
+    faces = faces_of(history, visit_id) if matcher.names else []
+    return matcher.check(pooled(np.array([roster.model.probe(face) for face in faces]))) if faces else None
+
+
+def by_person(history: History, visits: Sequence[StoredVisit]) -> list[list[StoredVisit]]:
+    """Visits in groups that look like one person, in the order given. It is a convenience, and names nobody."""
+    stored = history.looks([visit.visit for visit in visits])
+    groups, alone, firsts = list[list[StoredVisit]](), list[list[StoredVisit]](), list[np.ndarray]()
+    for visit in visits:
+        if visit.is_unclear or visit.visit not in stored:
+            alone.append([visit])
+            continue
+        looks = as_looks(stored[visit.visit])
+        likeness = np.array(firsts).reshape(-1, len(looks)) @ looks
+        if likeness.max(initial=-1) >= SAME_PERSON:
+            groups[likeness.argmax()].append(visit)
+        else:
+            groups.append([visit])
+            firsts.append(looks)
+    return groups + alone
+
+
+def _matching_visits(roster: Roster, history: History, own_id: str, name: str, face: Face) -> list[str]:
+    looks, matcher = Looks(), roster.matcher()
+    looks.add(glance(face))
+    unnamed = history.looks([visit.visit for visit in history.visits(unknown=True) if visit.visit != own_id])
+    alike = [id_ for id_, stored in unnamed.items() if looks.likeness(as_looks(stored)) >= _WORTH_A_CHECK]
+    checks = in_parallel(lambda id_: check_visit(roster, matcher, history, id_), alike)
+    return [id_ for id_, check in zip(alike, checks, strict=True) if check and check.name == name]
