@@ -2,14 +2,16 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
-from faces import COLLINS, SHARED, two_people, write_clip
+from faces import COLLINS, HOPPER, SHARED, scene, two_people, walking, write_clip
 from hypothesis import settings as hypothesis_settings
 
 import livefaces
@@ -21,17 +23,20 @@ hypothesis_settings.load_profile("seeded")
 COMMAND = [sys.executable, "-m", "livefaces"]
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the research data")
 
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's limits, signals or file names")
+
 
 def needs_program(*names):
     return pytest.mark.skipif(not all(map(shutil.which, names)), reason=f"needs {' and '.join(names)}")
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the user's gallery, display or hub."""
-    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "LIVEFACES_MODEL_DIR"):
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "LIVEFACES_MODEL_DIR", "LIVEFACES_TOKEN", "HF_HUB_OFFLINE"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("LIVEFACES_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("LIVEFACES_MODEL", "builtin")
     monkeypatch.setenv("HF_ENDPOINT", "no-hub")
     monkeypatch.chdir(tmp_path)
@@ -83,7 +88,8 @@ class Outcome:
 @pytest.fixture
 def cli(capsys):
     """The command, in this process: starting Python anew for each would take most of the suite's time."""
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    stops = signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)
+    handlers = {number: signal.getsignal(number) for number in stops}
 
     def call(*arguments):
         capsys.readouterr()
@@ -111,6 +117,21 @@ def start():
         process.wait()
 
 
+@pytest.fixture
+def serve(start, monkeypatch):
+    from served import Served
+
+    return partial(Served, start, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def door(tmp_path_factory):
+    """Collins and Hopper walk in together, and the room is then empty for a while."""
+    both = zip(walking(COLLINS, 2, fps=10, speed=30), walking(HOPPER, 2, fps=10, start_x=520, speed=-30), strict=True)
+    pictures = [*(scene(*places) for places in both), *[scene()] * 12]
+    return write_clip(tmp_path_factory.mktemp("door") / "door.avi", pictures, fps=10)
+
+
 def finish(process):
     out, err = process.communicate(timeout=120)
     return Outcome(process.returncode, out, err)
@@ -123,6 +144,32 @@ def wait_for(condition, what="the condition"):
         assert time.monotonic() < give_up_at, f"gave up waiting for {what}"
         time.sleep(0.03)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def limited(name, value):
+    """The options that start a program under one of Linux's resource limits."""
+    import resource
+
+    return {"preexec_fn": lambda: resource.setrlimit(getattr(resource, name), (value, value))}
+
+
+def ffmpeg(*arguments):
+    subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], check=True)
+
+
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    request = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+    return cert, key
 
 
 def results_in(path):

@@ -80,3 +80,8 @@ def write_clip(path, pictures, fps=30):
 def two_people(count=30):
     """Collins drifts on the left; Hopper is on the right."""
     return [scene((COLLINS, 150 + i, 220, 110), (HOPPER, 470, 240 - i // 2, 110)) for i in range(count)]
+
+
+def walking(photo, seconds, y=240, fps=15, start_x=120, speed=60):
+    """The places, for `scene`, of someone who crosses the picture at `speed` pixels a second."""
+    return [(photo, start_x + speed * index / fps, y, 110) for index in range(round(seconds * fps))]

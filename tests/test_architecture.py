@@ -15,13 +15,15 @@ LAYERS = [
     "storage settings",
     "sources",
     "vision",
-    "features attributes",
+    "features",
+    "attributes liveness",
     "identity drawing",
     "results enrolment",
     "pipeline",
+    "visits",
     "session outputs evaluation demo",
     "recognizer health desktop",
-    "api __init__",
+    "api __init__ server",
     "cli __main__",
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
@@ -46,8 +48,9 @@ def test_no_module_imports_from_a_later_layer():
     assert upwards == []
 
 
-def test_the_pipeline_reads_no_clock_and_no_file():
-    used = {name.split(".")[0] for path in PACKAGE.glob("pipeline/*.py") for name in imports(path)}
+def test_the_pipeline_and_its_visits_read_no_clock_and_no_file():
+    paths = [*PACKAGE.glob("pipeline/*.py"), PACKAGE / "visits/doorway.py", PACKAGE / "visits/visit.py"]
+    used = {name.split(".")[0] for path in paths for name in imports(path)}
     assert "numpy" in used and not used & {"time", "datetime", "os", "pathlib", "random", "threading"}
 
 
@@ -66,7 +69,9 @@ def test_only_the_command_prints():
         ("mediapipe", "vision/mediapipe_models.py"),
         ("typer", "cli/"),
         ("rich", "cli/"),
-        ("requests", "features/download.py"),
+        ("requests", ("features/download.py", "outputs/webhook.py")),
+        ("fastapi", "server/"),
+        ("paho", "outputs/mqtt.py"),
     ],
 )
 def test_libraries_stay_behind_their_doors(library, allowed):

@@ -1,0 +1,121 @@
+"""Publishing events, and who is present, to an MQTT broker. No picture is sent, and no name is retained."""
+
+import json
+import logging
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from livefaces.errors import Unavailable
+from livefaces.outputs.home_assistant import device, slug
+from livefaces.outputs.outbox import MOST_WAITING, Outbox
+from livefaces.sources.addresses import split_address
+from livefaces.visits.events import Event
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_KEEP_ALIVE_S, _LONGEST_RECONNECT_S = 20, 15
+_LOOK_EVERY_S, _REPEAT_EVERY_LOOKS = 0.25, 20
+"""States are not retained, so they are repeated for whoever has just subscribed."""
+_GOODBYE_S = 0.3
+
+logger = logging.getLogger(__name__)
+
+
+class Mqtt:
+    """One broker. `states` gives each camera's state, by its name."""
+
+    def __init__(
+        self, address: str, topic: str, discovery_prefix: str, states: Callable[[], Mapping[str, Mapping[str, Any]]]
+    ) -> None:
+        parts = split_address(address, tuple(_PORTS), "A broker")
+        self._topic, self._prefix, self._states = topic, discovery_prefix, states
+        self._broker, self._closed = f"The broker at {parts.netloc.rpartition('@')[2]}", threading.Event()
+        self._published: dict[str, Mapping[str, Any]] = {}
+        self._trouble: str | None = None
+        self._outbox = Outbox(self._publish_event, self._broker)
+        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        client.on_connect, client.on_message = self._connected, self._heard
+        client.on_connect_fail = client.on_disconnect = lambda *_: self._note_trouble("it does not answer")
+        if parts.username:
+            client.username_pw_set(unquote(parts.username), unquote(parts.password or "") or None)
+        if parts.scheme == "mqtts":
+            client.tls_set()
+        client.will_set(f"{topic}/status", "offline", qos=1, retain=True)
+        client.max_queued_messages_set(MOST_WAITING)
+        client.reconnect_delay_set(1, _LONGEST_RECONNECT_S)
+        client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme], _KEEP_ALIVE_S)
+        client.loop_start()
+        threading.Thread(target=self._keep_publishing_states, daemon=True).start()
+
+    @property
+    def problem(self) -> str | None:
+        return None if self._client.is_connected() else self._trouble or "it has not answered yet"
+
+    def send(self, event: Event) -> None:
+        self._outbox.put(event)
+
+    def close(self, wait_s: float) -> None:
+        self._closed.set()
+        self._outbox.close(wait_s)
+        if self._client.is_connected():
+            self._publish_states()
+            with suppress(RuntimeError, ValueError):  # the broker has just gone, and will publish the will
+                self._client.publish(f"{self._topic}/status", "offline", 1, retain=True).wait_for_publish(_GOODBYE_S)
+        self._client.disconnect()
+
+    def _camera_topic(self, camera: str) -> str:
+        return f"{self._topic}/{slug(camera)}"
+
+    def _connected(self, client: Client, _data: object, _flags: object, reason: ReasonCode, _more: object) -> None:
+        if reason.is_failure:
+            return self._note_trouble(f"it refuses the connection ({reason})")
+        if self._trouble:
+            logger.warning("%s is back.", self._broker)
+        self._trouble = None
+        client.subscribe(f"{self._prefix}/status")
+        self._introduce()
+        return self._outbox.try_now()
+
+    def _heard(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        if message.payload == b"online":  # Home Assistant has started
+            self._introduce()
+
+    def _note_trouble(self, trouble: str) -> None:
+        if self._trouble is None and not self._closed.is_set():
+            logger.warning("%s: %s. Trying again.", self._broker, trouble)
+            self._trouble = trouble
+
+    def _introduce(self) -> None:
+        for camera in self._states():
+            device_id = f"{slug(self._topic)}_{slug(camera)}"
+            message = json.dumps(device(device_id, camera, self._camera_topic(camera), f"{self._topic}/status"))
+            self._client.publish(f"{self._prefix}/device/{device_id}/config", message, qos=1, retain=True)
+        self._client.publish(f"{self._topic}/status", "online", qos=1, retain=True)
+        self._published = {}
+
+    def _publish_event(self, event: Event) -> None:
+        if not self._client.is_connected():
+            raise Unavailable("events are waiting for it.")
+        message = json.dumps(event.to_dict() | {"event_type": event.event})
+        self._client.publish(f"{self._camera_topic(event.camera)}/event", message, qos=1)
+
+    def _keep_publishing_states(self) -> None:
+        looks = 0
+        while not self._closed.wait(_LOOK_EVERY_S):
+            looks += 1
+            if looks % _REPEAT_EVERY_LOOKS == 0:
+                self._published = {}
+            if self._client.is_connected():
+                self._publish_states()
+
+    def _publish_states(self) -> None:
+        for camera, state in self._states().items():
+            if self._published.get(camera) != state:
+                self._published[camera] = state
+                self._client.publish(f"{self._camera_topic(camera)}/state", json.dumps(state))

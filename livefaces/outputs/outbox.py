@@ -1,0 +1,86 @@
+"""Delivering messages to a receiver that may be slow or down, without ever holding up their sender."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from livefaces.errors import Unavailable, UnusableInput
+
+MOST_WAITING = 1000
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30.0
+_TRIES_WHEN_REFUSED = 4
+
+Message = TypeVar("Message")
+logger = logging.getLogger(__name__)
+
+
+class Outbox(Generic[Message]):
+    """Delivers in order, in a thread of its own. When it is full, the oldest message is dropped.
+
+    `deliver` raises Unavailable for a receiver that is down, which is tried for as long as the message waits. It
+    raises UnusableInput for a message that was refused, which gets a few tries, so that it blocks no other.
+    """
+
+    def __init__(self, deliver: Callable[[Message], None], receiver: str) -> None:
+        self._deliver, self._receiver = deliver, receiver
+        self._waiting: deque[Message] = deque(maxlen=MOST_WAITING)
+        self._changed, self._try_now, self._is_closed = threading.Condition(), threading.Event(), False
+        self.problem: str | None = None
+        """Why the last delivery failed."""
+        threading.Thread(target=self._keep_delivering, daemon=True).start()
+
+    def put(self, message: Message) -> None:
+        with self._changed:
+            self._waiting.append(message)
+            self._changed.notify_all()
+
+    def try_now(self) -> None:
+        """Cuts short the wait after a failure."""
+        self._try_now.set()
+
+    def close(self, wait_s: float) -> None:
+        """Gives what is waiting one last chance."""
+        self.try_now()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._waiting, wait_s)
+            if self._waiting:
+                logger.warning("%d event(s) did not reach %s.", len(self._waiting), self._receiver)
+            self._is_closed = True
+            self._changed.notify_all()
+        self.try_now()
+
+    def _keep_delivering(self) -> None:
+        wait_s, refusals = _FIRST_WAIT_S, 0
+        while (message := self._next()) is not None:
+            self._try_now.clear()
+            try:
+                self._deliver(message)
+            except (Unavailable, UnusableInput) as error:
+                if self.problem is None:
+                    logger.warning("%s: %s Trying again.", self._receiver, error)
+                self.problem = str(error)
+                if isinstance(error, UnusableInput):
+                    refusals += 1
+                if refusals < _TRIES_WHEN_REFUSED:
+                    self._try_now.wait(wait_s)
+                    wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
+                    continue
+            else:
+                if self.problem is not None:
+                    logger.warning("%s takes events again.", self._receiver)
+                self.problem = None
+            wait_s, refusals = _FIRST_WAIT_S, 0
+            self._drop(message)
+
+    def _next(self) -> Message | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._is_closed)
+            return None if self._is_closed else self._waiting[0]
+
+    def _drop(self, message: Message) -> None:
+        with self._changed:
+            if self._waiting and self._waiting[0] is message:
+                self._waiting.popleft()
+            self._changed.notify_all()

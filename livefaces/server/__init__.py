@@ -1,0 +1,1 @@
+"""`livefaces serve`: unattended cameras, the HTTP API, and the page."""

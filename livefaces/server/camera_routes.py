@@ -1,0 +1,99 @@
+"""The routes for what is happening now: cameras, their pictures, guided enrolment, and events."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Sequence
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Response
+from fastapi.responses import StreamingResponse
+
+from livefaces.enrolment.admitting import Enrolled, enrol_sittings
+from livefaces.errors import Conflict, NotFound
+from livefaces.server.cameras import CameraState
+from livefaces.server.routing import TheService, replies_with
+from livefaces.server.service import Service
+from livefaces.server.sitting import Sitting, SittingState
+from livefaces.storage.names import clean_name
+from livefaces.vision.face import Face
+from livefaces.visits.events import Event
+
+_EVENTS_WAITING, _LOOK_EVERY_S, _KEEP_ALIVE_EVERY_LOOKS = 200, 0.05, 200
+
+router = APIRouter(tags=["cameras"])
+
+
+@router.get("/cameras")
+async def list_cameras(service: TheService) -> list[CameraState]:
+    """Each camera's state, and who is before it."""
+    return [camera.state() for camera in service.cameras.values()]
+
+
+@router.get("/cameras/{camera}/picture", **replies_with("image/jpeg"))
+def camera_picture(service: TheService, camera: str, width: Annotated[int, Query(ge=160, le=3840)] = 960) -> Response:
+    """The newest frame with its overlay, at most this wide."""
+    return Response(service.camera(camera).picture(width), media_type="image/jpeg")
+
+
+@router.post("/cameras/{camera}/sitting", status_code=HTTPStatus.CREATED)
+def start_sitting(
+    service: TheService,
+    camera: str,
+    name: Annotated[str, Body()],
+    force: Annotated[bool, Body(description="Enrol a face that clashes with the gallery.")] = False,
+) -> SittingState:
+    """Start a guided enrolment. Ask for its state at least every ten seconds, or it is cancelled."""
+    worker, name = service.camera(camera), clean_name(name)
+    if worker.state().state != "up":
+        raise Conflict(f"{camera} sends no pictures. Choose another camera, or upload a photo.")
+    if worker.sitting and worker.sitting.is_going_on:
+        raise Conflict(f"Someone is being enrolled at {camera}. Wait for that to end.")
+
+    def enrol(views: Sequence[Face]) -> Enrolled:
+        return enrol_sittings(service.recognizer.roster, name, [views], force=force)
+
+    worker.sitting = Sitting(enrol)
+    return worker.sitting.state()
+
+
+@router.get("/cameras/{camera}/sitting")
+def sitting_state(service: TheService, camera: str) -> SittingState:
+    """What the person should do, or how the enrolment ended."""
+    return _sitting(service, camera).state()
+
+
+@router.post("/cameras/{camera}/sitting/take")
+def take_now(service: TheService, camera: str) -> SittingState:
+    """Enrol the best picture so far, without waiting for a flawless one."""
+    _sitting(service, camera).take_now()
+    return _sitting(service, camera).state()
+
+
+@router.delete("/cameras/{camera}/sitting", status_code=HTTPStatus.NO_CONTENT)
+def cancel_sitting(service: TheService, camera: str) -> None:
+    _sitting(service, camera).cancel()
+
+
+@router.get("/events", **replies_with("text/event-stream"))
+async def events(service: TheService) -> Response:
+    """Server-sent events: each `data` line is an arrival, a naming or a departure, as JSON."""
+
+    async def stream() -> AsyncIterator[str]:
+        waiting, looks = deque[Event](maxlen=_EVENTS_WAITING), 0
+        with service.listening(waiting.append):
+            while waiting or not service.stopping.is_set():
+                if looks % _KEEP_ALIVE_EVERY_LOOKS == 0:
+                    yield ": listening\n\n"
+                while waiting:
+                    yield f"data: {waiting.popleft().to_json()}\n\n"
+                looks += 1
+                await asyncio.sleep(_LOOK_EVERY_S)
+
+    return StreamingResponse(stream(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+def _sitting(service: Service, camera: str) -> Sitting:
+    if (sitting := service.camera(camera).sitting) is None:
+        raise NotFound(f"Nobody is being enrolled at {camera}.")
+    return sitting

@@ -1,0 +1,75 @@
+"""The server's socket and its thread, and the address at which people reach it."""
+
+import ipaddress
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ifaddr
+import uvicorn
+from starlette.types import ASGIApp
+
+from livefaces.errors import Unavailable, UnusableInput
+from livefaces.server.config import Config
+
+_EVERYWHERE = ("0.0.0.0", "::", "")
+_GOODBYE_S = 0.5
+_MOST_CONNECTIONS = 500
+_HOME_NETWORKS = ipaddress.ip_network("192.168.0.0/16"), ipaddress.ip_network("10.0.0.0/8")
+
+
+def bound_socket(config: Config) -> socket.socket:
+    """Comes before any camera is opened, so that a port in use costs nothing."""
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        listener = socket.create_server((config.host, config.port), family=family)
+    except (OSError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise Unavailable(f"Cannot listen on {config.host}, port {config.port}: {cause}.") from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def base_address(config: Config, port: int) -> str:
+    """Where a browser finds the server. If it listens everywhere, that is its address on the home network."""
+    host = config.host
+    if host in _EVERYWHERE:
+        own = [
+            ipaddress.ip_address(str(one.ip)) for adapter in ifaddr.get_adapters() for one in adapter.ips if one.is_IPv4
+        ]
+        best = max(own, key=lambda ip: ([ip in one for one in _HOME_NETWORKS], not ip.is_loopback), default="127.0.0.1")
+        host = next(iter(config.allowed_hosts), str(best))
+    return f"{'https' if config.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+@contextmanager
+def serving(app: ASGIApp, listener: socket.socket, config: Config) -> Iterator[threading.Thread]:
+    """Answers requests in a thread until the block ends. It keeps no log of them, as their paths hold names."""
+    options = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=0,
+        ssl_certfile=config.tls.cert if config.tls else None,
+        ssl_keyfile=config.tls.key if config.tls else None,
+    )
+    try:
+        options.load()
+    except (ssl.SSLError, OSError):
+        raise UnusableInput("The TLS certificate and key must be a readable, matching pair in PEM.") from None
+    server = uvicorn.Server(options)
+    thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
+    thread.start()
+    try:
+        yield thread
+    finally:
+        server.should_exit = True
+        thread.join(_GOODBYE_S)

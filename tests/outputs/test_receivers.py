@@ -1,0 +1,121 @@
+"""MQTT against a real broker, and webhooks against a receiver that verifies them."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from conftest import free_port, needs_linux, needs_program, wait_for
+from hypothesis import given
+from hypothesis import strategies as st
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from standardwebhooks import Webhook as Verifier
+
+from livefaces import Unavailable, UnusableInput
+from livefaces.outputs import outbox
+from livefaces.outputs.home_assistant import slug
+
+
+def subscribed(port):
+    """A client, and the list that fills with every message as (topic, payload, whether it was retained)."""
+    client, heard = Client(CallbackAPIVersion.VERSION2), []
+    client.on_connect = lambda *_: client.subscribe("#", qos=1)
+    client.on_message = lambda _, __, message: heard.append((message.topic, message.payload.decode(), message.retain))
+    client.reconnect_delay_set(0.05, 0.05)
+    client.connect_async("127.0.0.1", port)
+    client.loop_start()
+    return client, heard
+
+
+@needs_linux
+@needs_program("mosquitto")
+def test_mqtt_announces_discovers_and_outlasts_a_restart_of_the_broker(serve, start, collins, door):
+    port = free_port()
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    broker = start("-c", "broker.conf", program=["mosquitto"])
+    client, heard = subscribed(port)
+    wait_for(client.is_connected)
+    server = serve(
+        "--source", f"Front #+door={door}", "--leave-after", 0.6, "--mqtt", f"mqtt://me:hunter2@127.0.0.1:{port}"
+    )
+    events = server.listen()
+
+    def payloads(ending):
+        return [json.loads(payload) for topic, payload, _ in heard if topic.endswith(ending)]
+
+    wait_for(lambda: {"people": ["Collins"], "strangers": 1, "visitors": 2, "is_up": True} in payloads("/state"))
+    (config,) = payloads("/config")
+    visit = config["components"]["visit"]
+    assert config["device"]["name"] == "Front #+door" and (config["availability_topic"], "online", False) in heard
+    assert {event["event_type"] for event in payloads(visit["state_topic"])} <= set(visit["event_types"])
+    client.publish("homeassistant/status", "online")
+    wait_for(lambda: len(payloads("/config")) == 2)
+    late, retained = subscribed(port)
+    wait_for(lambda: len(retained) > 2)
+    assert {topic.rpartition("/")[2] for topic, _, is_retained in retained if is_retained} == {"config", "status"}
+
+    broker.kill()
+    wait_for(lambda: server.json("/health")["status"] == "degraded")
+    before = len(events)
+    missed = wait_for(lambda: events[before + 1 :])[0]
+    start("-c", "broker.conf", program=["mosquitto"])
+    wait_for(lambda: missed | {"event_type": missed["event"]} in payloads("/event"), "an event from the outage")
+    assert server.stop() == 0 and "hunter2" not in server.log
+    wait_for(lambda: ("livefaces/status", "offline", False) in heard)
+    for one in (client, late):
+        one.disconnect()
+
+
+def test_webhooks_are_signed_retried_in_order_and_never_redirected(serve, collins, door, home):
+    received, statuses = [], [503, 307]
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append((self.path, self.rfile.read(int(self.headers["content-length"])), dict(self.headers)))
+            self.send_response(statuses.pop(0) if statuses else 204)
+            self.send_header("Location", "/elsewhere")
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        threading.Thread(target=receiver.serve_forever, args=(0.02,), daemon=True).start()
+        address = f"http://127.0.0.1:{receiver.server_port}/hunter2"
+        server = serve("--source", door, "--leave-after", 0.6, "--webhook", address)
+        wait_for(lambda: len(received) >= 6)
+        receiver.shutdown()
+    verifier = Verifier((home / "webhook-secret").read_text().strip())
+    events = [verifier.verify(body, headers) for _, body, headers in received[:6]]
+    assert events[0] == events[1] == events[2] and len({headers["webhook-id"] for *_, headers in received[:6]}) == 4
+    assert [event["event"] for event in events[2:]] == ["arrived", "arrived", "left", "left"]
+    assert {path for path, *_ in received} == {"/hunter2"} and "hunter2" not in server.log
+
+
+@pytest.mark.parametrize(("error", "delivered"), [(Unavailable, [0, 7, 8, 9]), (UnusableInput, [7, 8, 9])])
+def test_an_outbox_is_bounded_and_a_refused_message_blocks_no_other(monkeypatch, error, delivered):
+    monkeypatch.setattr(outbox, "MOST_WAITING", 3)
+    monkeypatch.setattr(outbox, "_FIRST_WAIT_S", 0.001)
+    tries, got, is_filled = [], [], threading.Event()
+
+    def deliver(message):
+        tries.append(message)
+        if message == 0 and len(tries) <= 6:
+            raise error("no")
+        is_filled.wait()
+        got.append(message)
+
+    box = outbox.Outbox(deliver, "A receiver")
+    box.put(0)
+    wait_for(lambda: len(tries) == 7 if error is Unavailable else len(tries) == 4 and not box._waiting)
+    with box._changed:
+        for message in range(1, 10):
+            box.put(message)
+    is_filled.set()
+    box.close(wait_s=60)
+    assert got == delivered
+
+
+@given(st.text(min_size=1, max_size=8), st.text(min_size=1, max_size=8))
+def test_any_name_has_a_topic_of_its_own(first, second):
+    assert set(slug(first)) <= set("abcdefghijklmnopqrstuvwxyz0123456789_-")
+    assert (slug(first) == slug(second)) == (first == second)

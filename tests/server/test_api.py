@@ -1,0 +1,151 @@
+"""The HTTP API, DeepStack's routes, and unattended cameras."""
+
+import csv
+import io
+import socket
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import requests
+from conftest import finish, needs_linux, wait_for
+from deepstack import core as deepstack
+from faces import COLLINS, HOPPER, scene, two_people, write_clip
+from served import TOKEN, jpeg
+
+from livefaces.storage.history import History
+
+ODD_NAME = "../<b>Zoë</b> 100%?#"
+
+
+def test_people_are_enrolled_seen_renamed_merged_and_deleted(serve):
+    server = serve()
+
+    def enrol(name, picture, **fields):
+        return server.post("/api/people", data={"name": name, **fields}, files={"image": picture})
+
+    def names_in(picture):
+        return [face["name"] for face in server.post("/api/identify", files={"image": picture}).json()["faces"]]
+
+    pair, odd = jpeg(two_people(1)[0]), f"/api/people/{requests.utils.quote(ODD_NAME, safe='')}"
+    assert enrol(ODD_NAME, COLLINS.read_bytes()).status_code == 201 and names_in(pair) == [ODD_NAME, None]
+    refusals = enrol("Bo", pair), enrol("Bo", pair, face=1), enrol("Bo", b"text"), enrol("\n", pair)
+    assert [(one.status_code, one.json()["remedy"]) for one in refusals] == [
+        (422, "face"),
+        (409, "force"),
+        (422, None),
+        (422, None),
+    ]
+    assert enrol("Bo", pair, face=1, force=True).ok
+    assert server.patch(odd, json={"new_name": "Bo"}).status_code == 409
+    assert server.patch(odd, json={"new_name": "Bo", "merge": True}).ok
+    first, second = server.json("/api/people/Bo")["captures"]
+    assert server.get(f"/api/captures/{second['id']}/picture").content.startswith(b"\x89PNG")
+    assert (
+        server.delete("/api/people/Bo?capture=2").ok
+        and server.get(f"/api/captures/{second['id']}/picture").status_code == 404
+    )
+    assert [(one["name"], one["picture"]) for one in server.json("/api/people")] == [("Bo", first["id"])]
+    assert server.delete("/api/people/Bo").ok and names_in(pair) == [None, None]
+
+
+@needs_linux
+def test_a_looped_file_gives_visits_a_dead_camera_disturbs_nothing_and_sigterm_closes_the_visits(
+    serve, collins, door, home
+):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        dead = f"yard=rtsp://me:hunter2@127.0.0.1:{reserved.getsockname()[1]}/cam"
+        server = serve("--source", f"door={door}", "--source", dead, "--leave-after", 0.6)
+        events = server.listen()
+        wait_for(lambda: [event["name"] for event in events if event["event"] == "left"].count(None) >= 2)
+        cameras = server.get("/api/cameras")
+    assert [(one["name"], one["state"]) for one in cameras.json()] == [("door", "up"), ("yard", "down")]
+    assert server.json("/health").items() >= {"status": "degraded", "cameras": 2, "cameras_up": 1}.items()
+    picture = server.get("/api/cameras/door/picture?width=320").content
+    assert cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR).shape == (240, 320, 3)
+    assert server.get("/api/cameras/yard/picture").status_code == 409
+
+    group = wait_for(lambda: next((one for one in server.json("/api/strangers") if len(one) > 1), None))
+    assert server.json(f"/api/visits/{group[-1]['visit']}")["nearest"] == "Collins"
+    assert server.post(f"/api/visits/{group[-1]['visit']}/name", json={"name": "Hopper"}).json()["other_visits"] >= 1
+    wait_for(lambda: any(event["name"] == "Hopper" for event in events))
+    rows = csv.DictReader(io.StringIO(server.get("/api/attendance.csv?since=1h").content.decode("utf-8-sig")))
+    assert [(row["name"], row["present"]) for row in rows] == [("Collins", "True"), ("Hopper", "True")]
+    newest, next_ = server.json("/api/visits?name=Collins&limit=2")
+    assert server.json(f"/api/visits?name=Collins&limit=1&before={newest['visit']}")[0]["visit"] == next_["visit"]
+
+    wait_for(lambda: server.json("/api/cameras")[0]["present"])
+    assert server.stop() == 0 and not any(visit.is_open for visit in History(home).visits())
+    assert "hunter2" not in server.log + cameras.text and TOKEN not in server.log and "Collins" not in server.log
+
+
+def test_health_fails_while_the_gallery_cannot_be_read(serve, collins, home):
+    server, whole = serve(), (home / "gallery.sqlite").read_bytes()
+    (home / "gallery.sqlite").write_bytes(b"not a database" * 100)
+    wait_for(lambda: server.get("/health").status_code == 503)
+    assert server.get("/api/people").status_code == 503
+    (home / "gallery.sqlite").write_bytes(whole)
+    wait_for(lambda: server.get("/health").ok)
+
+
+def test_a_guided_enrolment_at_a_camera(serve, tmp_path):
+    server = serve("--source", write_clip(tmp_path / "desk.avi", [scene((HOPPER, 320, 240, 130))] * 10, fps=10))
+    wait_for(lambda: server.json("/api/cameras")[0]["state"] == "up")
+    sitting = "/api/cameras/desk/sitting"
+
+    def ending(name):
+        assert server.post(sitting, json={"name": name}).status_code == 201
+        return wait_for(lambda: (state := server.json(sitting))["state"] in ("enrolled", "refused") and state)
+
+    assert ending("Grace")["state"] == "enrolled" and ending("Another")["remedy"] == "force"
+    assert [person["name"] for person in server.json("/api/people")] == ["Grace"]
+
+
+def test_deepstacks_own_client(serve):
+    server = serve()
+    client = deepstack.DeepstackFace("127.0.0.1", server.address.rpartition(":")[2], api_key=TOKEN, timeout=60)
+    pair = jpeg(two_people(1)[0])
+    client.register("Collins", COLLINS.read_bytes())
+    client.register("collins", jpeg(scene((COLLINS, 320, 240, 120))))
+    assert [(one["userid"], one["confidence"] > 0.6) for one in client.recognize(pair)] == [
+        ("Collins", True),
+        ("unknown", False),
+    ]
+    assert [one["x_min"] < 320 < one["x_max"] + 200 for one in client.detect(pair)] == [True, False]
+    assert client.recognize(jpeg(scene())) == [] and client.get_registered_faces() == ["Collins"]
+    with pytest.raises(deepstack.DeepstackException, match="already matches"):
+        client.register("Twin", COLLINS.read_bytes())
+
+    def post(path, **fields):
+        return server.post(
+            f"/v1/vision/face{path}", data=fields, files={"image": pair}, headers={"Authorization": None}
+        )
+
+    for least, names in ((-5, ["Collins", "unknown"]), (1, ["unknown"] * 2)):
+        assert [
+            one["userid"] for one in post("/recognize", api_key=TOKEN, min_confidence=least).json()["predictions"]
+        ] == names
+    for path in ("", "/recognize", "/register", "/list", "/delete"):
+        assert (reply := post(path, userid="Collins")).status_code == 401 and reply.json()["success"] is False
+    assert (
+        post("/delete", api_key=TOKEN, userid="Collins").json() == {"success": True}
+        and server.json("/api/people") == []
+    )
+
+
+def test_schemathesis_finds_nothing(serve, start, collins):
+    server = serve()
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = f"--checks {checks} --exclude-path /api/events --phases coverage,fuzzing"
+    options += " -n 10 --seed 1 --generation-database none"
+    command = "-m", "schemathesis.cli", "run", f"{server.address}/openapi.json", "-H", f"Authorization: Bearer {TOKEN}"
+    outcome = finish(start(*command, *options.split(), program=[sys.executable]))
+    assert outcome.status == 0 and "passed" in outcome.out, outcome.out + outcome.err
+
+
+def test_the_demo_needs_no_camera_and_stores_nothing(serve, home):
+    server = serve("--demo")
+    wait_for(lambda: {visit["name"] for visit in server.json("/api/visits")} == {"Eileen Collins", None})
+    assert not home.exists()
