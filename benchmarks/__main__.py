@@ -1,4 +1,4 @@
-"""`python -m benchmarks DATA MODELS` times livefaces and OpenCV's pipeline in turn. It needs Linux and ffmpeg."""
+"""`python -m benchmarks DATA MODELS` times livefaces beside OpenCV's pipeline. It needs Linux, ffmpeg and mediamtx."""
 
 import os
 from pathlib import Path
@@ -7,27 +7,29 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import commands, frames
+from benchmarks import commands, frames, serving
 from benchmarks.clips import make_clips
 from livefaces.cli.terminal import show_table, silence_native_libraries
 
-_PARTS = "peer,frames,live,stages,photos,gallery,commands,hour"
+_PARTS = "peer,frames,live,stages,photos,gallery,commands,lists,serve"
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds video, nuaa and lfw.")],
     models: Annotated[Path, typer.Argument(help="Holds SFace and YuNet.")],
-    parts: Annotated[str, typer.Option(help="Which to run.")] = _PARTS,
+    parts: Annotated[str, typer.Option(help="Which to run. `hour` is one more.")] = _PARTS,
+    model: Annotated[str, typer.Option(help="The feature model to time.")] = "builtin",
     clips_in: Annotated[Path | None, typer.Option(help="Keep the generated clips here, for the next run.")] = None,
 ) -> None:
-    """Time livefaces, with sface and the default attributes, beside YuNet + SFace on every frame."""
+    """Time livefaces, with the default attributes, beside YuNet + SFace on every frame."""
     silence_native_libraries()
     os.environ["LIVEFACES_MODEL_DIR"] = str(models.absolute())
     with TemporaryDirectory() as temporary:
         work = Path(temporary)
         clips = make_clips(data / "video", (clips_in or work).absolute())
-        homes = {name: frames.enrolled(clip, work) for name, clip in clips.items()}
-        one, hd = "640x480, one signer", "1280x720, three faces"
+        homes = {name: frames.enrolled(clip, model, work) for name, clip in clips.items()}
+        photo = min((data / "nuaa").glob("*/*"))
+        one, hd_one, hd = "640x480, one signer", "1280x720, one face", "1280x720, three faces"
         tables = {
             "peer": lambda: {name: frames.against_peer(clip, homes[name], models) for name, clip in clips.items()},
             "frames": lambda: {name: frames.frame_by_frame(clip, homes[name]) for name, clip in clips.items()},
@@ -36,10 +38,12 @@ def main(
                 f"{hd}, recording": frames.live(clips[hd], homes[hd], work / "recording"),
             },
             "stages": lambda: frames.stages(clips[one], homes[one]),
-            "photos": lambda: {"640x480": commands.photos_against_peer(data, models, work)},
-            "gallery": lambda: commands.gallery_sizes(clips[one], work),
-            "commands": lambda: commands.commands(data, clips[one], work),
-            "hour": lambda: {"640x480": commands.an_hour(clips[one], clips["640x480, empty"], work)},
+            "photos": lambda: {"640x480": commands.photos_against_peer(data, models, model, work)},
+            "gallery": lambda: commands.gallery_sizes(clips[one], model, work),
+            "commands": lambda: commands.commands(data, clips[one], model, work),
+            "lists": lambda: serving.long_lists(homes[one], photo, work),
+            "serve": lambda: {model: serving.under_load(clips[hd_one], homes[hd_one], photo, work)},
+            "hour": lambda: {model: serving.an_hour(data / "video/three_faces.avi", homes[one], work)},
         }
         for part in parts.split(","):
             show_table(part, tables[part](), as_shares=False)

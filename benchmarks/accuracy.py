@@ -98,15 +98,15 @@ def _sunglasses(data: Path) -> Case:
     """Only the people whom no network was trained on. The strangers wear sunglasses too."""
     pack, people = read_pack(data / "packs", "rof"), dict[str, tuple[list[int], list[int]]]()
     assert pack.person is not None
-    for row in np.flatnonzero(pack.person < 0):
+    for row in np.flatnonzero(pack.person < 0).tolist():
         bare, shaded = people.setdefault(
             Path(pack.files[row]).parent.name.removesuffix("_wearing_sunglasses"), ([], [])
         )
         (shaded if "sunglasses" in pack.files[row] else bare).append(row)
     both = [(bare, shaded) for bare, shaded in people.values() if bare and shaded]
     others = [_pack_faces(pack.crops_bgr[shaded[:10]]) for _, shaded in both]
-    bare, shaded = (_pack_faces(pack.crops_bgr[[one[side][0] for one in both]]) for side in (0, 1))
-    return bare, shaded, others[_GALLERY:] + others[:_GALLERY]
+    first, second = (_pack_faces(pack.crops_bgr[[one[side][0] for one in both]]) for side in (0, 1))
+    return first, second, others[_GALLERY:] + others[:_GALLERY]
 
 
 def _masks(data: Path) -> Case:

@@ -2,11 +2,14 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from tempfile import mkdtemp
 
 import cv2
 import numpy as np
@@ -21,8 +24,12 @@ from livefaces.storage.gallery import Capture
 from livefaces.subspaces.reconstruction import unit_length
 
 
-def command(home: Path, *arguments: object) -> Row:
-    environment = os.environ | {"LIVEFACES_HOME": str(home), "LIVEFACES_MODEL": "sface"}
+def _environment(settings: livefaces.Settings) -> dict[str, str]:
+    return os.environ | {"LIVEFACES_HOME": str(settings.home), "LIVEFACES_MODEL": str(settings.model)}
+
+
+def command(settings: livefaces.Settings, *arguments: object) -> Row:
+    environment = _environment(settings)
     program = [sys.executable, "-m", "livefaces", *map(str, arguments)]
     start = time.perf_counter()
     process = subprocess.Popen(program, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
@@ -49,23 +56,23 @@ def _linked(folder: Path, paths: dict[str, Path]) -> Path:
     return folder
 
 
-def _crowded(settings: livefaces.Settings, count: int, work: Path) -> livefaces.Settings:
+def crowded(settings: livefaces.Settings, count: int, work: Path) -> livefaces.Settings:
     """The gallery with more people: real captures, and templates turned at random so that they match nobody."""
-    crowded = replace(settings, home=Path(shutil.copytree(settings.home, work / f"crowd-{count}")))
-    roster, rng = Roster(crowded), np.random.default_rng(0)
+    larger = replace(settings, home=Path(shutil.copytree(settings.home, mkdtemp(dir=work), dirs_exist_ok=True)))
+    roster, rng = Roster(larger), np.random.default_rng(0)
     ids, _, real = roster.templates()
     capture, templates = roster.gallery.capture(ids[0]), np.repeat(real[:1], count - len(ids))
     assert capture is not None
     templates["vector"] = templates["pair"] = unit_length(rng.normal(size=templates["pair"].shape))
     entries = [(Capture(f"person {n}", capture.png, capture.landmarks), t.tobytes()) for n, t in enumerate(templates)]
     roster.gallery.add(entries, roster.kind)
-    return crowded
+    return larger
 
 
-def photos_against_peer(data: Path, models: Path, work: Path) -> Row:
+def photos_against_peer(data: Path, models: Path, model: str, work: Path) -> Row:
     """NUAA's photos are 640x480, from a webcam."""
     people = [np.asarray(cv2.imread(str(paths[0]))) for paths in photos_by_folder(data / "nuaa").values()]
-    settings, paths = enrolled(Clip(data, tuple(people)), work), photos_in(data / "nuaa")
+    settings, paths = enrolled(Clip(data, tuple(people)), model, work), photos_in(data / "nuaa")
     with default_threads():
         peer = Peer(models, people)
         theirs = timed(lambda: (peer.named(np.asarray(cv2.imread(str(path)))) for path in paths))
@@ -79,36 +86,43 @@ def photos_against_peer(data: Path, models: Path, work: Path) -> Row:
     }
 
 
-def gallery_sizes(clip: Clip, work: Path) -> dict[str, Row]:
-    rows, settings = {}, enrolled(clip, work)
+def gallery_sizes(clip: Clip, model: str, work: Path) -> dict[str, Row]:
+    rows, settings = {}, enrolled(clip, model, work)
     for count in (10, 1000, 10_000):
-        crowded = _crowded(settings, count, work)
+        large = crowded(settings, count, work)
         os.sync()  # or the disk is still busy with the gallery
-        runs = [command(crowded.home, "run", "--source", clip.path, "--no-window", "--jsonl", "-") for _ in range(5)]
-        row, results = sorted(runs, key=lambda run: run["seconds"])[2], list(livefaces.run(clip.path, crowded))
+        runs = [command(large, "run", "--source", clip.path, "--no-window", "--jsonl", "-") for _ in range(5)]
+        row, results = sorted(runs, key=lambda run: run["seconds"])[2], list(livefaces.run(clip.path, large))
         rows[f"{count} enrolled"] = {
             "frame_ms": 1000 * (row.pop("seconds") - row["first_result_s"]) / (len(results) - 1),
             "named_%": 100 * float(np.mean([named(result) for result in results])),
             **row,
-            "list_s": command(crowded.home, "gallery", "list")["seconds"],
-            "export_s": command(crowded.home, "gallery", "export", work / "all.zip", "--overwrite")["seconds"],
-            "remove_s": command(crowded.home, "gallery", "remove", "person 1", "--yes")["seconds"],
+            "list_s": command(large, "gallery", "list")["seconds"],
+            "export_s": command(large, "gallery", "export", work / "all.zip", "--overwrite")["seconds"],
+            "remove_s": command(large, "gallery", "remove", "person 1", "--yes")["seconds"],
         }
     return rows
 
 
-def commands(data: Path, clip: Clip, work: Path) -> dict[str, Row]:
-    home, photo = work / "home", photos_in(data / "nuaa")[0]
+def _rebuilding(settings: livefaces.Settings, photo: Path) -> Row:
+    """The first command after the templates have gone out of date."""
+    with closing(sqlite3.connect(livefaces.Gallery(settings.home).path)) as db, db:
+        db.execute("DELETE FROM templates")
+    return command(settings, "identify", photo)
+
+
+def commands(data: Path, clip: Clip, model: str, work: Path) -> dict[str, Row]:
+    home, photo = livefaces.Settings(model, home=work / "home"), photos_in(data / "nuaa")[0]
     lfw = {name: paths for name, paths in photos_by_folder(data / "lfw").items() if len(paths) > 1}
     rows = {"--help": command(home, "--help"), "verify": command(home, "verify", photo, photo)}
-    settings = livefaces.Settings("sface", home=work / "api")
+    settings = livefaces.Settings(model, home=work / "api")
     once = timed(lambda: (bool(livefaces.enroll("Ada", photo, settings, replace=True)) for _ in range(3)))
     rows["enroll(), once started"] = {"seconds": once.wall_ms / 1000}
     rows["verify(), once started"] = {
         "seconds": timed(lambda: [livefaces.verify(photo, photo, settings).same]).wall_ms / 1000
     }
     for count in (40, 400):
-        some, home = dict(list(lfw.items())[:count]), work / f"home-{count}"
+        some, home = dict(list(lfw.items())[:count]), replace(home, home=work / f"home-{count}")
         first = _linked(work / f"first-{count}", {f"{name}.webp": paths[0] for name, paths in some.items()})
         pairs = _linked(work / f"pairs-{count}", {f"{n}/{p.name}": p for n, paths in some.items() for p in paths[:2]})
         labelled = {f"{'ab'[i % 2]}/{path.name}": path for i, path in enumerate(photos_in(data / "lfw")[: 5 * count])}
@@ -118,10 +132,13 @@ def commands(data: Path, clip: Clip, work: Path) -> dict[str, Row]:
         recording, export = work / f"recording-{count}", work / f"export-{count}.zip"
         rows |= {
             f"enroll, {count} people": command(home, "enroll", "--from", first),
+            f"rebuilding templates, {count} people": _rebuilding(home, photo),
             f"identify, {2 * count} photos": command(home, "identify", pairs),
             f"calibrate, {count} people": command(home, "calibrate"),
             f"gallery export, {count} people": command(home, "gallery", "export", export),
-            f"gallery import, {count} people": command(work / f"import-{count}", "gallery", "import", export),
+            f"gallery import, {count} people": command(
+                replace(home, home=work / f"import-{count}"), "gallery", "import", export
+            ),
             f"run --record, {frames} frames": command(
                 home, "run", "--source", looped, "--no-window", "--record", recording
             ),
@@ -131,17 +148,3 @@ def commands(data: Path, clip: Clip, work: Path) -> dict[str, Row]:
             f"evaluate people, {count} people": command(home, "evaluate", "people", pairs),
         }
     return dict(sorted(rows.items(), key=lambda row: row[0].split(",")[0]))
-
-
-def an_hour(clip: Clip, other: Clip, work: Path) -> Row:
-    """A person and an empty room in turn, so that tracks begin and end all the time."""
-    looped, listing = work / "hour.mp4", work / "hour.txt"
-    listing.write_text(f"file '{clip.path}'\noutpoint 3\nfile '{other.path}'\noutpoint 2\n" * 730)
-    joining = ["-f", "concat", "-safe", "0", "-i", str(listing), "-t", "3600", "-c", "copy", str(looped)]
-    subprocess.run(["ffmpeg", "-v", "error", *joining], check=True)
-    environment = os.environ | {"LIVEFACES_HOME": str(enrolled(clip, work).home), "LIVEFACES_MODEL": "sface"}
-    program = [sys.executable, "-m", "livefaces", "run", "--source", str(looped), "--no-window", "--jsonl", "-"]
-    with subprocess.Popen(program, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout is not None
-        sizes = [memory_mb(process.pid, "VmRSS") for index, _ in enumerate(process.stdout) if index % 1800 == 900]
-    return {"minutes": len(sizes), "first_minute_mb": sizes[0], "last_minute_mb": sizes[-1], "most_mb": max(sizes)}

@@ -17,6 +17,8 @@ from benchmarks.clips import Clip
 from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
 from livefaces.drawing.overlay import Extras, Overlay
+from livefaces.features.conditions import glance
+from livefaces.liveness.unexplained import Sample, unexplained
 from livefaces.session.recording import as_recorded
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
@@ -48,8 +50,8 @@ def timed(make_steps: Callable[[], Iterable[float]], repeats: int = 3) -> Timing
     return sorted(timings, key=lambda timing: timing.wall_ms)[repeats // 2]
 
 
-def enrolled(clip: Clip, work: Path) -> livefaces.Settings:
-    settings = livefaces.Settings("sface", home=Path(mkdtemp(dir=work)))
+def enrolled(clip: Clip, model: str, work: Path) -> livefaces.Settings:
+    settings = livefaces.Settings(model, home=Path(mkdtemp(dir=work)))
     for number, picture in enumerate(clip.people):
         livefaces.enroll(str(number), picture, settings)
     return settings
@@ -85,7 +87,7 @@ def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
         "ours_cpu": ours.cpu_ms,
         "ours_named_%": 100 * ours.mean / people,
         "floor_ms": floor.wall_ms,
-        "every_frame_ms": every_frame.wall_ms,
+        "every_frame_cpu": every_frame.cpu_ms,
         "times_faster": theirs.wall_ms / ours.wall_ms,
         "times_less_cpu": theirs.cpu_ms / ours.cpu_ms,
     }
@@ -118,20 +120,23 @@ class _PacedCapture:
     def __init__(self, path: Path) -> None:
         self._pictures, self._due = iter(list(pictures(path, 400))), time.perf_counter()
 
-    def read(self) -> tuple[bool, np.ndarray | None]:
+    def grab(self) -> bool:
         self._due += 1 / 30
         time.sleep(max(0, self._due - time.perf_counter()))
+        return True
+
+    def retrieve(self) -> tuple[bool, np.ndarray | None]:
         return True, next(self._pictures, None)
 
-    def get(self, _: int) -> float:
-        return 30
+    def get(self, what: int) -> float:
+        return 30 if what == cv2.CAP_PROP_FPS else 0
 
     def release(self) -> None:
         pass
 
 
 def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -> Row:
-    capture: cv2.VideoCapture = _PacedCapture(clip.path)  # type: ignore[assignment]
+    capture = _PacedCapture(clip.path)
     recognizer = livefaces.Recognizer(settings)
     source = LiveSource(lambda: capture, "paced", is_camera=False, capture=capture)
     with closing(recognizer.session(source)) as run:
@@ -152,15 +157,19 @@ def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -
 def stages(clip: Clip, settings: livefaces.Settings) -> dict[str, Row]:
     pipeline, frame = livefaces.load_pipeline(settings), next(iter(VideoFile.open(clip.path)))
     image, (face,) = frame.image_bgr, find_faces(frame.image_bgr)
-    probe, builtin = pipeline.model.probe(face), livefaces.load_pipeline(replace(settings, model="builtin")).model
+    probe, sample = pipeline.model.probe(face), Sample.of(face)
+    combined = livefaces.load_pipeline(replace(settings, model="combined")).model
     matcher = livefaces.Recognizer(settings).watch.fresh()
     calls: dict[str, Callable[[], object]] = {
         "detector, one view": lambda: detect(image, whole_view(image)),
+        "detector for near faces": lambda: detect(image, whole_view(image), near=True),
         "landmarks, one face": lambda: find_landmarks(image, face.region),
         "thumbnail": lambda: thumbnail(face),
         "default attributes": lambda: Readings(pipeline.attributes).read(replace(face), 0),
-        "sface features and quality": lambda: pipeline.model.probe(face),
-        "builtin features and quality": lambda: builtin.probe(face),
+        "a glance": lambda: glance(replace(face)),
+        f"{pipeline.model.name} features and conditions": lambda: pipeline.model.probe(replace(face)),
+        "combined features and conditions": lambda: combined.probe(replace(face)),
+        "a sample for liveness": lambda: unexplained(sample, Sample.of(face)),
         "matching": lambda: matcher.check(probe),
         "JPEG for a recording": lambda: as_recorded(frame),
     }

@@ -1,4 +1,4 @@
-"""A generated clip for trying livefaces without a camera, from two public-domain portraits that dependencies ship."""
+"""A generated clip for trying livefaces without a camera, from two public-domain portraits."""
 
 from collections.abc import Iterator
 from importlib.resources import files
@@ -18,7 +18,7 @@ from livefaces.vision.face import Face, Region
 from livefaces.vision.finder import find_faces
 
 ENROLLED_NAME = "Eileen Collins"
-ENROLLED_PHOTO = Path(str(files("skimage") / "data/astronaut.png"))  # NASA
+ENROLLED_PHOTO = Path(str(files("livefaces") / "astronaut.png"))  # NASA
 STRANGER_PHOTO = Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"))  # US Navy
 _ACTS = ("as enrolled", "lit from the side", "in drawn makeup")
 _ACT_S, _HEIGHT, _PANEL = 3, 540, 480

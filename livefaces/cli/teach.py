@@ -1,6 +1,8 @@
 """Teaching attributes, and listing and removing them."""
 
 import json
+import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,24 +23,25 @@ app = typer.Typer(help="List attributes, and remove taught ones.", no_args_is_he
 def teach(
     attribute: Annotated[str, typer.Argument(help="Its name, such as hat.")],
     origin: Annotated[
-        Path | None, typer.Option("--from", metavar="DIR", help="A folder of photos for each label.")
+        Path | None, typer.Option("--from", metavar="DIR", help="A folder of photos or clips for each label.")
     ] = None,
     camera: options.Camera = None,
+    source: Annotated[str | None, typer.Option(metavar="URL", help="A stream to use in place of the camera.")] = None,
     labels: Annotated[str | None, typer.Option(metavar="A,B", help="The labels to show the camera, in turn.")] = None,
     person: options.Person = None,
     replace: Annotated[bool, typer.Option("--replace", help="Teach an attribute anew.")] = False,
     no_window: options.NoWindow = False,
 ) -> None:
-    """Teach a new attribute from the camera or from photos. It then shows like any other."""
+    """Teach a new attribute from the camera, a stream, photos or clips. It then shows like any other."""
     from livefaces.attributes.library import SHIPPED
     from livefaces.attributes.teaching import refuse_taught, teach_folder, teach_samples
 
     home, attribute = Settings().home, clean_name(attribute)
     refuse_taught(attribute, home, replace)
-    if origin and not (labels or camera):
+    if origin and not (labels or camera or source):
         taught = teach_folder(attribute, origin, home, progress, person)
     elif labels and not origin:
-        taught = teach_samples(attribute, _from_camera(camera, attribute, labels, no_window), home)
+        taught = teach_samples(attribute, _from_camera(source, camera, attribute, labels, no_window), home)
     else:
         raise UnusableInput("Give either --from DIR, or --labels (such as hat,none) to use the camera.")
     for path in taught.skipped:
@@ -56,17 +59,24 @@ def teach(
         say(f"It takes the place of the shipped one until `livefaces attributes remove {attribute}`.")
 
 
-def _from_camera(camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
+def _from_camera(source: str | None, camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
     """The samples from a guided sitting at the camera."""
     from livefaces.attributes.guided import GuidedTeaching
     from livefaces.desktop.preview import Preview
-    from livefaces.desktop.window import window_if_possible
+    from livefaces.desktop.window import ENTER, window_if_possible
+    from livefaces.sources.addresses import is_url
     from livefaces.sources.opening import open_source
 
-    teaching = GuidedTeaching(labels.split(","))
+    if source and not is_url(source):
+        raise UnusableInput("A clip cannot follow instructions. Save one as DIR/LABEL.mp4 for each label, and use --from DIR.")
     with window_if_possible(not no_window) as window:
-        for _ in Preview(open_source(camera=camera), f"Teaching {attribute}", window).guide(teaching.consider):
-            pass
+        prompt = "Press space when you are." if window else "Press Enter when you are." if sys.stdin.isatty() else None
+        teaching = GuidedTeaching(labels.split(","), prompt)
+        if prompt and not window:
+            threading.Thread(target=lambda: [teaching.ready() for _ in sys.stdin], daemon=True).start()
+        for _, _, key in Preview(open_source(source, camera), f"Teaching {attribute}", window).guide(teaching.consider):
+            if key in (" ", ENTER):
+                teaching.ready()
     return teaching.samples()
 
 

@@ -81,5 +81,5 @@ def _main_people(people: list[_Person]) -> list[_Person]:
     longest = max((len(person.frames) for person in distinct), default=0)
     staying = [person for person in distinct if len(person.frames) >= _PASSER_BY_SHARE * longest]
     largest = max((median(person.widths) for person in staying), default=0)
-    main = (person for person in staying if median(person.widths) >= BYSTANDER_SHARE * largest)
+    main = (person for person in staying if max(person.widths) >= BYSTANDER_SHARE * largest)
     return sorted(main, key=lambda person: fmean(person.places))

@@ -1,20 +1,27 @@
-"""The CCA paper's baseline descriptors (its table 2), from libraries. Crops are 64x64 grey."""
+"""The CCA paper's baseline descriptors (its table 2). Crops are 64x64 grey."""
 
 import cv2
 import numpy as np
-from skimage.feature import hog, local_binary_pattern
 from sklearn.cluster import MiniBatchKMeans
 
-_WORDS = 200
+from livefaces.subspaces.reconstruction import unit_length
+
+_WORDS, _ORIENTATIONS = 200, 9
+_NEIGHBOURS = [(dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1) if dx or dy]
 
 
 def lbp_histogram(crop: np.ndarray) -> np.ndarray:
-    return np.bincount(local_binary_pattern(crop, 8, 1).astype(int).ravel(), minlength=256) / crop.size
+    """How often each pattern of brighter and darker neighbours occurs."""
+    patterns = sum((np.roll(crop, step, (0, 1)) >= crop) << bit for bit, step in enumerate(_NEIGHBOURS))
+    inner = np.asarray(patterns)[1:-1, 1:-1]
+    return np.bincount(inner.ravel(), minlength=256) / inner.size
 
 
 def hog_histogram(crop: np.ndarray) -> np.ndarray:
     """One histogram of 9 orientations for the whole face, which is the paper's dimension."""
-    return hog(crop, orientations=9, pixels_per_cell=(64, 64), cells_per_block=(1, 1))
+    down, across = np.gradient(crop.astype(float))
+    angles, strengths = np.arctan2(down, across) % np.pi, np.hypot(down, across)
+    return unit_length(np.histogram(angles, _ORIENTATIONS, (0, np.pi), weights=strengths)[0])
 
 
 def dense_sift(crop: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from livefaces.evaluation import descriptors
 from livefaces.evaluation.ablation import PRODUCT, ablation_of_all_pairs
 from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
-from livefaces.evaluation.report import Report, Table, score_plots
+from livefaces.evaluation.report import Report, Table, roc_plot, score_plots
 from livefaces.features.models import FeatureModel
 from livefaces.identity.scorer import Scorer, refitted_scorer
 from livefaces.settings import Progress
@@ -81,27 +81,30 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     )
     templates, found = templates[:, 0], probes["clarity"] > 0
     accuracies, steps, same, threshold = defaultdict(list), [], [], 0.0
+    balanced, balanced_same = defaultdict(list), []
 
     for train, test in progress(person_folds(len(probes)), FOLDS, "Fitting folds"):
         train = train[found[train].all(axis=1)]
         fitting, testing = _Pairs.of(train), _Pairs.of(test)
         words = descriptors.word_histograms(sift.reshape(-1, *sift.shape[2:]), np.append(2 * train, 2 * train + 1))
-        accepted = {}
+        verdicts = {}
         for name, features in (("LBP", lbp), ("HOG", hog), ("Dense SIFT", words.reshape(len(probes), 2, -1))):
             svm = make_pipeline(StandardScaler(), SVC()).fit(fitting.differences(features), fitting.same)
-            accepted[name] = svm.predict(testing.differences(features))
+            verdicts[name] = svm.decision_function(testing.differences(features))
         pairs, labels = fitting.side_by_side(probes["pair"]), fitting.same
         if model.on_pixels:  # a few hundred pairs are little for 4096 dimensions, and mirror images are free
             mirrored = pairs.reshape(len(pairs), -1, 64)[..., ::-1].reshape(pairs.shape)
             pairs, labels = np.vstack([pairs, mirrored]), np.tile(labels, 2)
         paper = PairVerifier(_PAPER_DIMENSIONS, _REGULARIZATION, C=0.3).fit(pairs, labels)
-        accepted[_PAPER] = paper.predict(testing.side_by_side(probes["pair"]))
+        verdicts[_PAPER] = paper.decision_function(testing.side_by_side(probes["pair"]))
 
         scorer, threshold, fold_steps = _own_scorer(model, templates, probes, train, test)
-        accepted[_OWN] = scorer.score(templates[testing.bare], probes[testing.makeup, 1]) >= threshold
+        verdicts[_OWN] = scorer.score(templates[testing.bare], probes[testing.makeup, 1]) - threshold
         scorable = found[testing.bare, 0] & found[testing.makeup, 1]
-        for name, answers in accepted.items():
-            right = (answers == testing.same) & scorable
+        balanced_same.append(testing.same)
+        for name, values in verdicts.items():
+            balanced[name].append(np.where(scorable, values, values.min()))
+            right = ((values >= 0) == testing.same) & scorable
             accuracies[name].append((right[testing.same].mean(), right[~testing.same].mean(), right.mean()))
         steps.append(fold_steps)
         same.append(np.eye(len(test), dtype=bool).ravel())
@@ -111,6 +114,7 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         np.concatenate(same),
     )
     table = {name: _mean_and_spread(np.array(folds)) for name, folds in accuracies.items()}
+    methods = {name: np.concatenate(balanced[name]) for name in reversed(balanced)}
     headline = _PAPER if model.on_pixels else _OWN
     return Report(
         "fam",
@@ -126,7 +130,11 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         },
         {"people": len(probes), "faces_not_found": int((~found).sum())},
         ["Everything is refitted inside each fold. The paper's method has 62.4% in the paper."],
-        score_plots(scores, truth, PRODUCT, threshold),
+        score_plots(scores, truth, PRODUCT, threshold)
+        | {
+            "ROC of each step": roc_plot(scores, truth),
+            "ROC": roc_plot(methods, np.concatenate(balanced_same), is_logarithmic=False),
+        },
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from livefaces.storage.home import open_private
 Plot = Callable[[Axes], None]
 Table = Mapping[str, Mapping[str, float]]
 """Rows by name, each with its columns by name."""
+_WIDEST_LINE, _THINNEST_LINE, _DASHES = 3.0, 1.0, ("-", "-", "--", "-.", ":", "--")
+_LEGEND_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,13 @@ class Report:
 
 
 def save_plot(plot: Plot, title: str, path: Path) -> None:
-    figure = Figure(figsize=(7, 4.8), dpi=130, layout="constrained")
+    figure = Figure(figsize=(7.5, 5.4), dpi=130, layout="constrained")
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(title, parse_math=False)
     plot(axes)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside lower center", ncols=_LEGEND_COLUMNS, frameon=False)
     with open_private(path, "wb") as file:
         figure.savefig(file, format="png")
 
@@ -57,20 +62,23 @@ def recognition_plot(curves: Mapping[str, np.ndarray]) -> Plot:
         axes.set(xlabel="Rank", ylabel="Recognised within that rank (%)")
         axes.locator_params(axis="x", integer=True)
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
 
     return plot
 
 
-def roc_plot(scores: Mapping[str, np.ndarray], same: np.ndarray) -> Plot:
+def roc_plot(scores: Mapping[str, np.ndarray], same: np.ndarray, is_logarithmic: bool = True) -> Plot:
+    """Each line is thinner than the one under it, and dashed differently, so that none hides another."""
+
     def plot(axes: Axes) -> None:
-        for name, values in scores.items():
+        widths = np.linspace(_WIDEST_LINE, _THINNEST_LINE, len(scores))
+        for (name, values), width, dashes in zip(scores.items(), widths, cycle(_DASHES), strict=False):
             false_accepts, true_accepts, _ = roc(values, same)
-            axes.semilogx(100 * false_accepts, 100 * true_accepts, label=name, drawstyle="steps-post")
-        axes.set(xlabel="False accepts (%)", ylabel="True accepts (%)", xlim=(max(0.01, 100 / (~same).sum()), 100))
+            axes.plot(100 * false_accepts, 100 * true_accepts, dashes, label=name, drawstyle="steps-post", lw=width)
+        if is_logarithmic:
+            axes.set(xscale="log", xlim=(max(0.01, 100 / (~same).sum()), 100))
+        axes.set(xlabel="False accepts (%)", ylabel="True accepts (%)")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(alpha=0.3)
-        axes.legend(loc="lower right")
 
     return plot
 

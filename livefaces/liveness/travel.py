@@ -6,8 +6,9 @@ from livefaces.vision.face import Face
 from livefaces.vision.likeness import correlation, thumbnail
 from livefaces.vision.tracker import Sighting
 
-_FAR_ENOUGH_WIDTHS, _FAR_ENOUGH_PIXELS = 0.08, 4.0
-_CLEARLY_BETTER = 0.25
+_FAR_ENOUGH_WIDTHS, _FAR_ENOUGH_PIXELS = 0.02, 1.5
+"""Someone who stands still sways this much within a second or so."""
+_CLEARLY_BETTER = 0.08
 _LIKE_ITSELF = 0.5
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 

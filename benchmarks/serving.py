@@ -1,0 +1,182 @@
+"""The server under load, over an hour, and with long lists. The streams are real RTSP, from mediamtx on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import requests
+
+import livefaces
+from benchmarks.clips import Clip
+from benchmarks.commands import command, crowded, memory_mb
+from benchmarks.frames import Row
+from livefaces.storage.history import History
+from livefaces.visits.visit import visit_id
+
+_TOKEN = "the benchmark's own token"
+_STREAMS, _STREAM_FPS, _LOAD_S = 8, 15, 40
+_PAGE_PICTURES_A_SECOND = 30
+_UP_S, _DOWN_S, _WARM_UP_ROUNDS, _ROUNDS = 45, 15, 3, 60
+
+
+@contextmanager
+def _running(*program: object, **options: Any) -> Iterator[subprocess.Popen]:
+    quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    with subprocess.Popen(list(map(str, program)), **quiet | options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class _Server(ExitStack):
+    """`livefaces serve` in a process of its own."""
+
+    def __init__(self, settings: livefaces.Settings, *options: str) -> None:
+        super().__init__()
+        port, environment = _free_port(), {"LIVEFACES_HOME": str(settings.home), "LIVEFACES_TOKEN": _TOKEN}
+        program = sys.executable, "-m", "livefaces", "serve", "--port", port, "--model", settings.model, *options
+        self.process = self.enter_context(_running(*program, env=os.environ | environment, stderr=subprocess.PIPE))
+        self._address, self._local = f"http://127.0.0.1:{port}", threading.local()
+        assert self.process.stderr is not None
+        next(line for line in self.process.stderr if b"sign-in" in line)
+        threading.Thread(target=self.process.stderr.read, daemon=True).start()
+
+    def ask(self, path: str, **body: Any) -> requests.Response:
+        session = vars(self._local).setdefault("session", requests.Session())
+        headers = {"Authorization": f"Bearer {_TOKEN}"}
+        return session.request("POST" if body else "GET", self._address + path, headers=headers, **body)
+
+    def time_ms(self, path: str, **body: Any) -> float:
+        start = time.perf_counter()
+        self.ask(path, **body).raise_for_status()
+        return 1000 * (time.perf_counter() - start)
+
+    def watch(self, cameras: int, until: threading.Event) -> None:
+        """Asks for pictures as the page does."""
+        due_at = time.perf_counter()
+        while not until.is_set():
+            for number in range(cameras):
+                due_at += 1 / _PAGE_PICTURES_A_SECOND
+                until.wait(due_at - time.perf_counter())
+                self.ask(f"/api/cameras/{number}/picture?width=480")
+
+
+@contextmanager
+def _rtsp_server(work: Path) -> Iterator[str]:
+    port, off = _free_port(), dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
+    config = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "paths": {"all_others": None}, **off}
+    (work / "rtsp.yml").write_text(json.dumps(config))
+    with _running("mediamtx", work / "rtsp.yml", cwd=work):
+        time.sleep(1)
+        yield f"rtsp://127.0.0.1:{port}/camera"
+
+
+def _as_a_camera_films(clip: Path, fps: int, output: Path) -> Path:
+    coding = ["-r", str(fps), "-g", str(2 * fps), "-bf", "0", "-b:v", "2M", "-preset", "veryfast", "-an"]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", str(clip), *coding, str(output)], check=True)
+    return output
+
+
+def _publishing(clip: Path, address: str) -> Any:
+    looped = "-re", "-stream_loop", "-1", "-i", clip
+    return _running("ffmpeg", *looped, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", address)
+
+
+def under_load(clip: Clip, settings: livefaces.Settings, photo: Path, work: Path) -> Row:
+    """Eight streams with a face each, two viewers, and an upload to identify every half second."""
+    filmed, done = _as_a_camera_films(clip.path, _STREAM_FPS, work / "stream.mp4"), threading.Event()
+    with (
+        _rtsp_server(work) as address,
+        _publishing(filmed, address),
+        _Server(settings, *(f"--source={number}={address}" for number in range(_STREAMS))) as server,
+    ):
+        while not all(camera["present"] for camera in server.ask("/api/cameras").json()):
+            time.sleep(0.5)
+        for _ in range(2):
+            threading.Thread(target=server.watch, args=(_STREAMS, done), daemon=True).start()
+        before, began_at, answers = server.ask("/api/cameras").json(), time.perf_counter(), []
+        while time.perf_counter() - began_at < _LOAD_S:
+            answers.append(server.time_ms("/api/identify", files={"image": photo.read_bytes()}))
+            time.sleep(0.5)
+        frames = [
+            now["frames"] - then["frames"] for then, now in zip(before, server.ask("/api/cameras").json(), strict=True)
+        ]
+        sent = _STREAM_FPS * (time.perf_counter() - began_at)
+        done.set()
+        return {
+            "frames_held_%": 100 * float(np.mean(frames)) / sent,
+            "worst_camera_%": 100 * min(frames) / sent,
+            "peak_mb": memory_mb(server.process.pid, "VmHWM"),
+            "identify_median_ms": float(np.median(answers)),
+            "identify_95%_ms": float(np.quantile(answers, 0.95)),
+        }
+
+
+def an_hour(clip: Path, settings: livefaces.Settings, work: Path) -> Row:
+    """Two streams that fail once a minute, with dead receivers. Memory is read just before each failure."""
+    filmed, sizes, nobody = _as_a_camera_films(clip, 5, work / "hour.mp4"), [], f"127.0.0.1:{_free_port()}"
+    with _rtsp_server(work) as address:
+        sources = (f"--source={number}={address}" for number in range(2))
+        with _Server(
+            settings, *sources, "--leave-after=2", f"--mqtt=mqtt://{nobody}", f"--webhook=http://{nobody}"
+        ) as server:
+            for _ in range(_WARM_UP_ROUNDS + _ROUNDS):
+                with _publishing(filmed, address):
+                    time.sleep(_UP_S)
+                    server.ask("/api/cameras/0/picture")
+                    sizes.append(memory_mb(server.process.pid, "VmRSS"))
+                time.sleep(_DOWN_S)
+    sizes = sizes[_WARM_UP_ROUNDS:]
+    return {
+        "visits": len(History(settings.home).visits()),
+        "first_mb": sizes[0],
+        "last_mb": sizes[-1],
+        "most_mb": max(sizes),
+    }
+
+
+def _with_visits(home: Path, count: int, people: int) -> None:
+    """Visits without pictures, spread over a week. Every third is a stranger's."""
+    history, now = History(home), time.time()
+    rows = [
+        (visit_id(at, "door", 1), f"person {n % people}" if n % 3 else None, at, at + 20, now + 86_400)
+        for n, at in enumerate(np.linspace(now - 7 * 86_400, now, count).tolist())
+    ]
+    with history._database.transaction(write=True) as db:
+        db.executemany("INSERT INTO visits VALUES (?, 'door', ?, ?, ?, 0, 1, 0, ?)", rows)
+
+
+def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[str, Row]:
+    """Milliseconds, by HTTP and by the command."""
+    rows: dict[str, Row] = {}
+    upload = {"files": {"image": photo.read_bytes()}}
+    for people, visits in ((1000, 10_000), (10_000, 100_000)):
+        large, size = crowded(settings, people, work), f"{people} people, {visits} visits"
+        _with_visits(large.home, visits, people)
+        with _Server(large) as server:
+            paths = "visits", "visits?name=person 7", "visits.csv", "attendance", "strangers", "people"
+            requested: dict[str, dict[str, Any]] = {f"/api/{path}": {} for path in paths}
+            for path, body in (
+                requested | dict.fromkeys(("/api/identify", "/v1/vision/face/recognize"), upload)
+            ).items():
+                rows.setdefault(path, {})[size] = float(np.median([server.time_ms(path, **body) for _ in range(5)]))
+        for options in ("list", "list --json", "list --csv", "list --unknown --since 1d", "attendance"):
+            rows.setdefault(f"visits {options}", {})[size] = (
+                1000 * command(large, "visits", *options.split())["seconds"]
+            )
+    return rows
