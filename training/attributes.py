@@ -1,7 +1,7 @@
 """Fitting the shipped attributes on the packs' training rows, and scoring them on the test rows."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +28,7 @@ UTK_GROUPS = ("White", "Black", "Asian", "Indian", "Other")
 _CUES = ("network", "pixels")
 _POSE_CHOICES = Choices(whiten=(0.2,), sizes=(0, 1, 2, 4, 8), balanced=False)
 """Most faces look ahead, and count so."""
+_ON_THE_NETWORK = Choices(sizes=(0, 1, 2, 4, 8, 12), apart=True, prefers_large=True)
 _AS_IN_THE_PAPER = Choices(whiten=(None,), sizes=(10, 20, 40, 60))
 
 
@@ -39,11 +40,11 @@ class _Plan:
     memory_s: float
     per_label: int = 10_000
     """At most this many photos of one label from one pack, so that a large pack does not drown a small one."""
-    choices: Choices = field(default_factory=Choices)
+    balanced: bool = True
 
 
 _PLANS = {
-    "expression": _Plan(("ck", "kdef", "fer"), ("ck",), 0.12, per_label=1500, choices=Choices(balanced=False)),
+    "expression": _Plan(("ck", "kdef", "fer"), ("ck",), 0.12, per_label=1500, balanced=False),
     "gender": _Plan(("utk", "celeba"), ("utk",), 3.0),
     "glasses": _Plan(("celeba",), ("celeba",), 0.5),
     "makeup": _Plan(("celeba", "mt"), ("celeba", "mt"), 3.0),
@@ -85,12 +86,17 @@ def rebuild(data: Path, models: Path, progress: Progress) -> dict[str, Table]:
     for name, plan in progress(_PLANS.items(), len(_PLANS), "Fitting attributes"):
         for cue, sources in zip(_CUES, (plan.packs, plan.pixel_packs), strict=True):
             samples = _training_samples([packs[source] for source in sources], name, cue, plan.per_label)
-            attribute = replace(fit_attribute(name, samples, plan.choices), memory_s=plan.memory_s)
+            choices = _ON_THE_NETWORK if cue == "network" else Choices()
+            choices = replace(choices, balanced=plan.balanced)
+            attribute = replace(fit_attribute(name, samples, choices), memory_s=plan.memory_s)
             attribute.save(models / shipped_path(name, cue == "pixels").name)
             tables[cue] |= {f"{name}, {pack}": scored(attribute, pack) for pack in plan.packs}
             if cue == "pixels" and name in ("expression", "gender", "glasses"):
                 plain = fit_attribute(name, samples, _AS_IN_THE_PAPER)
                 tables["pixels, unwhitened (not shipped)"][f"{name}, {sources[0]}"] = scored(plain, sources[0])
+            if cue == "network":
+                means = fit_attribute(name, samples, replace(choices, sizes=(0,)))
+                tables["network, nearest mean (not shipped)"] |= {f"{name}, {p}": scored(means, p) for p in plan.packs}
             if cue == "network" and "utk" in sources:
                 gender, group = utk_tags(packs["utk"]).T
                 groups = {"men": gender == 0, "women": gender == 1} | {g: group == i for i, g in enumerate(UTK_GROUPS)}

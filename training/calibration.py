@@ -18,7 +18,9 @@ _FEWEST_PAIRS_BEYOND = 4
 _FEWEST_PEOPLE_FOR_A_TAIL = 40
 _SMALL_GALLERY, _DRAWS = 20, 60
 _HARD_GROUP_DEVIATIONS = 2.0
-_CLIP_RATE = 0.01
+"""A hard group's tail lies this many standard deviations, over groups, above the mean tail."""
+_CLIP_RATE = 0.005
+_POOLING_POWERS = [tenths / 10 for tenths in range(21)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,24 +65,22 @@ def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores
         for group, level in zip(groups, levels, strict=True)
         if group.people >= _FEWEST_PEOPLE_FOR_A_TAIL
     ]
-    tails = [
-        (math.log(UNIT_RATE / rate), np.quantile(units, 1 - rate), np.quantile(units, 1 - UNIT_RATE), level)
-        for units, level in large
-        for rate in _TAIL_RATES
-        if rate * len(units) >= _FEWEST_PAIRS_BEYOND
-    ]
-    rarity, reached, at_unit_rate, level = np.array(tails).T
-    slope = float(np.median((reached - at_unit_rate) / rarity))
-    excess = reached - level - slope * rarity
+    hard_tails = []
+    for rate in _TAIL_RATES:
+        excess = [
+            np.quantile(units, 1 - rate) - level for units, level in large if rate * len(units) >= _FEWEST_PAIRS_BEYOND
+        ]
+        hard_tails.append(np.mean(excess) + _HARD_GROUP_DEVIATIONS * np.std(excess))
+    slope, headroom = np.polyfit([math.log(UNIT_RATE / rate) for rate in _TAIL_RATES], hard_tails, 1).tolist()
     fitted = replace(
         fitted,
         usual_level=float(levels.mean()),
         level_spread=float(levels.std(ddof=1)),
         level_noise=_level_noise(groups, fitted),
         slope=slope,
-        headroom=float(excess.mean() + _HARD_GROUP_DEVIATIONS * excess.std()),
+        headroom=headroom,
     )
-    return replace(fitted, pooling_power=_pooling_power(clips, fitted))
+    return _with_pooling(fitted, clips)
 
 
 def _fit_unit(groups: Sequence[StrangerScores]) -> tuple[float, dict[str, float]]:
@@ -121,16 +121,19 @@ def _level_noise(groups: Sequence[StrangerScores], calibration: Calibration) -> 
     return float(np.mean(variances) * (_SMALL_GALLERY - 3))
 
 
-def _pooling_power(clips: Sequence[ClipScores], calibration: Calibration) -> float:
-    """The least power at which a clip, at its luckiest moment, passes for a stranger no more often than a photo."""
+def _with_pooling(calibration: Calibration, clips: Sequence[ClipScores]) -> Calibration:
+    """Makes a pool pass for a stranger no more often than a photo: at any one moment, and then at its luckiest."""
 
     def units(tried: Calibration, clip: ClipScores, probes: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return fisher_z(scores) / tried.unit(clip.templates, probes[:, None])
 
-    alone = np.concatenate([units(calibration, clip, clip.views, clip.view_scores).ravel() for clip in clips])
-    for power in np.arange(0, 3, 0.05).round(2).tolist():
+    def high(parts: list[np.ndarray]) -> float:
+        return float(np.quantile(np.concatenate(parts, axis=None), 1 - _CLIP_RATE))
+
+    alone = high([units(calibration, clip, clip.views, clip.view_scores) for clip in clips])
+    for power in _POOLING_POWERS:
         tried = replace(calibration, pooling_power=power)
-        luckiest = np.concatenate([units(tried, clip, clip.pools, clip.pool_scores).max(axis=0) for clip in clips])
-        if np.quantile(luckiest, 1 - _CLIP_RATE) <= np.quantile(alone, 1 - _CLIP_RATE):
+        pools = [units(tried, clip, clip.pools, clip.pool_scores) for clip in clips]
+        if high(pools) <= alone:
             break
-    return power
+    return replace(tried, luck=max(1.0, high([own.max(axis=0) for own in pools]) / alone))

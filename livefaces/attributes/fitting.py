@@ -1,6 +1,6 @@
 """Fitting an attribute, shipped or taught: the cue, the whitening and the subspaces' size are cross-validated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,9 @@ from livefaces.subspaces.reconstruction import Subspaces, principal_axes
 
 FOLDS = 5
 MIN_PER_LABEL = 6
-_TIE = 0.002
+_TIE, _LOSS_WEIGHT = 0.002, 0.1
+_SAMPLES_A_DIMENSION, _DIMENSIONS = 4, (64, 300)
+"""A cue is first reduced to as many dimensions as can be whitened from its samples, within these bounds."""
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -29,6 +31,10 @@ class Choices:
     """The handicap of camera-bound cues, and half of it for larger subspaces: both can learn a few people's quirks."""
     balanced: bool = True
     """Whether every label counts the same, or as often as it occurs."""
+    apart: bool = False
+    """As in `FASS`."""
+    prefers_large: bool = False
+    """Whether to take the largest size that cross-validation cannot tell from the best, rather than the best."""
 
 
 _USUAL = Choices()
@@ -85,30 +91,63 @@ def fit_attribute(name: str, samples: Samples, choices: Choices = _USUAL) -> Att
     expected = truth[tested]
     weights = 1 / np.bincount(expected)[expected] if choices.balanced else np.ones(len(expected))
     weights /= weights.sum()
-    best_score = -np.inf
+    best, trials = None, []
+    for trial in _trials(samples, truth, splits, weights, choices):
+        trials.append(trial)
+        if best is None or trial.score > best.score + _TIE:
+            best = trial
+    assert best is not None
+    if choices.prefers_large:
+        best = max((trial for trial in trials if trial.is_as_good_as(best, weights)), key=lambda t: (t.size, t.score))
+
+    fass = FASS(best.size, best.whiten, choices.apart).fit(samples.cues[best.cue] @ best.reduction, truth)
+    projection = best.reduction if fass.whitening_ is None else best.reduction @ fass.whitening_
+    subspaces = Subspaces(fass.means_.astype(np.float32), fass.bases_.astype(np.float32))
+    return Attribute(
+        name, tuple(labels.tolist()), best.cue, projection.astype(np.float32), subspaces, best.sharpness, best.offsets
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One combination of choices, with how it did on the held-out samples."""
+
+    cue: str
+    reduction: np.ndarray
+    whiten: float | None
+    size: int
+    sharpness: float
+    offsets: np.ndarray
+    is_right: np.ndarray
+    score: float
+
+    def is_as_good_as(self, best: "_Trial", weights: np.ndarray) -> bool:
+        """Whether it falls short by no more than one standard error of the difference, sample by sample."""
+        losses = weights * np.subtract(best.is_right, self.is_right, dtype=float)
+        return bool(losses.sum() <= np.linalg.norm(losses))
+
+
+def _trials(
+    samples: Samples, truth: np.ndarray, splits: list[Split], weights: np.ndarray, choices: Choices
+) -> Iterator[_Trial]:
+    expected = truth[np.concatenate([test for _, test in splits])]
     for cue, vectors in samples.cues.items():
         reduction = np.eye(vectors.shape[1], dtype=np.float32)
-        dimensions = int(np.clip(len(vectors) // 4, 64, 300))  # more cannot be whitened from so few samples
+        dimensions = int(np.clip(len(vectors) // _SAMPLES_A_DIMENSION, *_DIMENSIONS))
         if vectors.shape[1] > dimensions and None not in choices.whiten:
             reduction = principal_axes(vectors, min(dimensions, len(vectors) - 1))[1].T
         reduced = vectors @ reduction
         for whiten in choices.whiten:
-            for size, errors in _held_out_errors(reduced, truth, splits, whiten, choices.sizes).items():
+            for size, errors in _held_out_errors(reduced, truth, splits, whiten, choices).items():
                 sharpness, offsets, loss = _calibrate(errors, expected, weights)
+                is_right = (offsets - sharpness * errors).argmax(axis=1) == expected
                 # With few samples many choices are equally accurate; the loss tells how safely.
-                score = weights @ ((offsets - sharpness * errors).argmax(axis=1) == expected) - 0.1 * loss
+                score = weights @ is_right - _LOSS_WEIGHT * loss
                 if cue in CAMERA_BOUND:
                     score -= choices.caution
                 if size > 0:
                     score -= choices.caution / 2
-                if score > best_score + _TIE:
-                    best_score, best = score, (cue, reduction, whiten, size, sharpness, offsets)
-
-    cue, reduction, whiten, size, sharpness, offsets = best
-    fass = FASS(size, whiten).fit(samples.cues[cue] @ reduction, truth)
-    projection = reduction if fass.whitening_ is None else reduction @ fass.whitening_
-    subspaces = Subspaces(fass.means_.astype(np.float32), fass.bases_.astype(np.float32))
-    return Attribute(name, tuple(labels.tolist()), cue, projection.astype(np.float32), subspaces, sharpness, offsets)
+                yield _Trial(cue, reduction, whiten, size, sharpness, offsets, is_right, score)
 
 
 def cross_predict(samples: Samples, folds: int = FOLDS, choices: Choices = _USUAL) -> np.ndarray:
@@ -121,14 +160,14 @@ def cross_predict(samples: Samples, folds: int = FOLDS, choices: Choices = _USUA
 
 
 def _held_out_errors(
-    vectors: np.ndarray, truth: np.ndarray, splits: list[Split], whiten: float | None, sizes: Sequence[int]
+    vectors: np.ndarray, truth: np.ndarray, splits: list[Split], whiten: float | None, choices: Choices
 ) -> dict[int, np.ndarray]:
     """Squared errors (n_tested, n_labels) for each size. Smaller subspaces are parts of the largest."""
-    errors: dict[int, list[np.ndarray]] = {size: [] for size in sizes}
+    errors: dict[int, list[np.ndarray]] = {size: [] for size in choices.sizes}
     for train, test in splits:
-        fass = FASS(max(sizes), whiten).fit(vectors[train], truth[train])
+        fass = FASS(max(choices.sizes), whiten, choices.apart).fit(vectors[train], truth[train])
         held_out = vectors[test] if fass.whitening_ is None else vectors[test] @ fass.whitening_
-        for size in sizes:
+        for size in choices.sizes:
             errors[size].append(Subspaces(fass.means_, fass.bases_[:, :size]).errors(held_out) ** 2)
     return {size: np.vstack(parts) for size, parts in errors.items()}
 

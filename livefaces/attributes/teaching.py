@@ -1,11 +1,13 @@
 """Teaching an attribute from labelled faces."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from livefaces.attributes.clips import labelled_clips, read_clip
 from livefaces.attributes.cues import CUES
 from livefaces.attributes.fitting import Choices, Samples, check_labels, cross_predict, fit_attribute
 from livefaces.attributes.library import taught_path
@@ -13,6 +15,7 @@ from livefaces.attributes.samples import as_samples, read_cues, read_labelled
 from livefaces.errors import Conflict
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
+from livefaces.sources.photos import photos_in
 from livefaces.sources.pictures import Pictures, list_pictures, read_picture
 from livefaces.storage.names import clean_name
 from livefaces.vision.finder import find_subject
@@ -56,17 +59,24 @@ def teach_samples(name: str, samples: Samples, home: Path, fitted_on: np.ndarray
 
 
 def teach_folder(name: str, folder: Path, home: Path, progress: Progress, person: str | None = None) -> Taught:
-    """Teaches an attribute from a folder of photos for each label. `person` is a pattern for files' names."""
-    paths, labels = read_labelled(folder)
-    check_labels({label: int((labels == label).sum()) for label in np.unique(labels)})
-    people = np.array([person_in(path, person) for path in paths]) if person else None
-    samples, found = as_samples(
-        map_subjects(lambda _, face: read_cues(face, list(CUES)), paths, progress), labels, people
-    )
-    check_labels({label: int((samples.labels == label).sum()) for label in np.unique(labels)})
-    usable = [path for path, ok in zip(paths, found, strict=True) if ok]
+    """Teaches an attribute from each label's photos and clips. `person` is a pattern for files' names."""
+    clips = labelled_clips(folder)
+    has_photos = not clips or any(path.parent != folder for path in photos_in(folder))
+    photos, photo_labels = read_labelled(folder) if has_photos else ([], np.array([], str))
+    if not clips:
+        check_labels(Counter(photo_labels.tolist()))
+    files, labels = list(photos), photo_labels.tolist()
+    read = map_subjects(lambda _, face: read_cues(face, list(CUES)), photos, progress)
+    for (path, label), own in zip(
+        clips.items(), progress(in_parallel(read_clip, clips), len(clips), "Reading clips"), strict=True
+    ):
+        files, labels, read = files + [path] * len(own), labels + [label] * len(own), read + own
+    people = np.array([person_in(path, person) for path in files]) if person else None
+    samples, found = as_samples(read, np.array(labels), people)
+    check_labels({label: int((samples.labels == label).sum()) for label in sorted(set(labels))})
+    usable = [path for path, ok in zip(photos, found, strict=False) if ok]
     taught = teach_samples(name, samples, home, digests(usable))
-    return replace(taught, skipped=tuple(path for path, ok in zip(paths, found, strict=True) if not ok))
+    return replace(taught, skipped=tuple(path for path, ok in zip(files, found, strict=True) if not ok))
 
 
 def teach_pictures(name: str, pictures: Mapping[str, Pictures], home: Path) -> Taught:

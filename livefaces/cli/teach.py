@@ -3,6 +3,7 @@
 import json
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,16 +69,23 @@ def _from_camera(source: str | None, camera: str | None, attribute: str, labels:
     from livefaces.sources.opening import open_source
 
     if source and not is_url(source):
-        raise UnusableInput("A clip cannot follow instructions. Save one as DIR/LABEL.mp4 for each label, and use --from DIR.")
+        raise UnusableInput(
+            "A clip cannot follow instructions. Save one as DIR/LABEL.mp4 for each label, and use --from DIR."
+        )
     with window_if_possible(not no_window) as window:
         prompt = "Press space when you are." if window else "Press Enter when you are." if sys.stdin.isatty() else None
         teaching = GuidedTeaching(labels.split(","), prompt)
         if prompt and not window:
-            threading.Thread(target=lambda: [teaching.ready() for _ in sys.stdin], daemon=True).start()
+            threading.Thread(target=_at_each_enter, args=(teaching.ready,), daemon=True).start()
         for _, _, key in Preview(open_source(source, camera), f"Teaching {attribute}", window).guide(teaching.consider):
             if key in (" ", ENTER):
                 teaching.ready()
     return teaching.samples()
+
+
+def _at_each_enter(act: Callable[[], None]) -> None:
+    for _ in sys.stdin:
+        act()
 
 
 @app.command("list")

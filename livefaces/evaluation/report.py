@@ -92,7 +92,6 @@ def histogram_plot(groups: Mapping[str, np.ndarray], thresholds: Mapping[str, fl
         for (name, threshold), style in zip(thresholds.items(), ("--", ":"), strict=False):
             axes.axvline(threshold, color="black", linestyle=style, label=name)
         axes.set(xlabel="Score", ylabel="Share of pairs (%)")
-        axes.legend()
 
     return plot
 

@@ -28,11 +28,15 @@ _UNIT_DEVIATIONS = 2.576
 """How many standard deviations above its mean a normal variable lies at that rate."""
 _CLEAR, _TEXTURED = 0.8, 0.08
 """The clarity and the texture from which a face counts as faultless."""
+_VERY_CROWDED = 0.33
+"""Above this are mostly children, among whom strangers' scores rise faster."""
 _SMALLEST_UNIT, _HIGHEST_SCORE = 0.1, 0.999
+_ONE_VIEW = 0.9999
+"""The coherence of a photo, or of copies of one frame."""
 _SAME_PERSON_UNITS = 2.0
 """An enrolled pair above this is one person under two names, and counts no higher."""
 _FEWEST_FOR_A_LEVEL = 4
-_DOUBT_DEVIATIONS = 1.5
+_DOUBT_DEVIATIONS = 0.75
 """A gallery's level is taken this many standard errors above its estimate."""
 
 
@@ -44,10 +48,13 @@ def pair_terms(templates: np.ndarray, probes: np.ndarray) -> dict[str, np.ndarra
     """What is known of each pair that makes strangers score higher. The two arrays are broadcast."""
     unclear = [np.maximum(_CLEAR - faces["clarity"], 0) for faces in (templates, probes)]
     flat = [np.maximum(1 - faces["texture"] / _TEXTURED, 0) for faces in (templates, probes)]
+    crowded = np.minimum(templates["crowding"], probes["crowding"])
     return {
-        "both_crowded": np.minimum(templates["crowding"], probes["crowding"]),
+        "both_crowded": crowded,
+        "both_very_crowded": np.maximum(crowded - _VERY_CROWDED, 0),
         "either_unclear": np.add(*unclear),
         "both_unclear": np.minimum(*unclear),
+        "both_very_unclear": np.minimum(*unclear) ** 2,
         "both_flat": np.minimum(*flat),
         "both_in_glasses": np.minimum(templates["glasses"], probes["glasses"]),
     }
@@ -76,6 +83,8 @@ class Calibration:
     """How far above its level the tail of a hard group lies."""
     pooling_power: float
     """Pooled views raise strangers' scores too, by their coherence to the minus this."""
+    luck: float = 1.0
+    """A pool is judged again with every view, so its luckiest moment is this many times as high."""
     scale: float = 1.0
     """For a network that borrows another's calibration."""
     tightened_by: float = 0.0
@@ -84,9 +93,12 @@ class Calibration:
     def unit(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """The z that one stranger in 200 reaches, for pairs like each of these."""
         terms = pair_terms(templates, probes)
-        unit = np.maximum(self.intercept + sum(self.weights[name] * terms[name] for name in terms), _SMALLEST_UNIT)
+        unit = np.maximum(
+            self.intercept + sum(weight * terms[name] for name, weight in self.weights.items()), _SMALLEST_UNIT
+        )
         coherence = np.maximum(templates["coherence"] * probes["coherence"], _SMALLEST_UNIT)
-        return self.scale * unit / coherence**self.pooling_power
+        luck = np.where(probes["coherence"] < _ONE_VIEW, self.luck, 1.0)
+        return self.scale * luck * unit / coherence**self.pooling_power
 
     def level(self, units: np.ndarray, people: int) -> float:
         """A gallery's level from its people's scores against each other. The fewer they are, the less they count."""

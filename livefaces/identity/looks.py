@@ -10,6 +10,7 @@ SAME_PERSON = 0.5
 """The same for pooled looks some seconds apart, where a mistake joins two visits but passes no name."""
 CLEAR_ENOUGH = 0.5
 """The clarity from which a glance can show that a face is someone new."""
+_FULLY_CLEAR, _MOST_ALLOWANCE = 0.85, 0.7
 _MEMORY = 20
 """The mean is over about this many glances: long enough that a slow fade to someone else is noticed."""
 
@@ -28,6 +29,11 @@ class Looks:
         weighted = glance * np.float32(clarity)
         self._total = weighted if self._total is None else self._total * np.float32(1 - 1 / _MEMORY) + weighted
         self.vector, self.best_clarity = unit_length(self._total), max(self.best_clarity, clarity)
+
+    def shows_same_face(self, glance: np.ndarray) -> bool:
+        """Whether a glance is alike enough. A blurred or turned one is less like anyone, its own face included."""
+        allowance = min(max(float(np.linalg.norm(glance)) / _FULLY_CLEAR, _MOST_ALLOWANCE), 1.0)
+        return self.likeness(glance) >= SAME_FACE * allowance
 
     def likeness(self, other: np.ndarray | None) -> float:
         """The cosine with a glance, or with another face's `vector`."""

@@ -12,7 +12,7 @@ from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
 from livefaces.features.conditions import clarity, glance
 from livefaces.identity.evidence import FEWEST_VIEWS, Evidence
-from livefaces.identity.looks import CLEAR_ENOUGH, SAME_FACE, Looks
+from livefaces.identity.looks import CLEAR_ENOUGH, Looks
 from livefaces.identity.matcher import Matcher
 from livefaces.liveness.life import Life
 from livefaces.liveness.travel import Travel
@@ -109,7 +109,7 @@ class Track:
         self._glanced, features = sighting, glance(sighting.face)
         recent = [one for one in self._earlier if sighting.time_s - one.seen_s <= _RESUME_WITHIN_S]
         # A named segment goes first: it is the face as it was before a hand or a blur came.
-        alike = (one for one in (*recent, before) if one.looks.likeness(features) >= SAME_FACE)
+        alike = (one for one in (*recent, before) if one.looks.shows_same_face(features))
         segment = max(alike, key=lambda one: one.evidence.name is not None, default=None)
         if segment is None:
             segment = Segment(self._attributes, sighting.time_s, before.evidence.name or before.expected)

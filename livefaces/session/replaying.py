@@ -68,20 +68,22 @@ def rerun(
         recorded = expected.popleft()
         if found := list(differences(recorded, analysis.result, names_only)):
             where = f"Frame {analysis.frame.index} (at {analysis.frame.time_s:.2f} s)"
-            raise ReplayMismatch(f"{where} differs: {'; '.join(found[:4])}.{_likely_cause(recorded, matcher.people)}")
+            raise ReplayMismatch(
+                f"{where} differs: {_missing_people(recorded, matcher.people) or '; '.join(found[:4])}."
+            )
         announce(doorway.see(analysis), analysis.frame.index)
         yield analysis
     announce(doorway.close(), None)
 
 
-def _likely_cause(recorded: FrameResult, enrolled: frozenset[str]) -> str:
-    """A sentence about the gallery, if it is plainly not the one that the recording was made with."""
+def _missing_people(recorded: FrameResult, enrolled: frozenset[str]) -> str | None:
+    """What is wrong with the gallery, if it is plainly not the one that the recording was made with."""
     compared = [face for face in recorded.faces if face.score is not None]
     if compared and not enrolled:
-        return " The recording was made with people enrolled, but this gallery is empty: check it against their export."
+        return "people were enrolled then, but this gallery is empty. Enrol them, or check against their export"
     if missing := sorted({name for face in compared if (name := face.name or face.nearest)} - enrolled):
-        return f' "{missing[0]}" was enrolled then, but is not in this gallery.'
-    return ""
+        return f'"{missing[0]}" was enrolled then, but is not in this gallery'
+    return None
 
 
 def _compare_events(recorded: list[Event], now: list[Event]) -> None:

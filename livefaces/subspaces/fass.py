@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from livefaces.subspaces.reconstruction import Subspaces
+from livefaces.subspaces.reconstruction import Subspaces, principal_axes
 
 
 class FASS(ClassifierMixin, BaseEstimator):
@@ -20,6 +20,8 @@ class FASS(ClassifierMixin, BaseEstimator):
         every class reconstructs everything, so at least one direction is always left out.
     whiten : None for the paper's method. Otherwise features are first whitened by the pooled within-class
         covariance, shrunk towards a sphere by this share (0 to 1). Near 0, noise directions are blown up.
+    apart : Whether to keep every subspace at right angles to the differences between the classes' means. Where
+        classes shade into each other, as ages do, the main variation within one otherwise reconstructs the next.
 
     Attributes
     ----------
@@ -29,9 +31,10 @@ class FASS(ClassifierMixin, BaseEstimator):
     bases_ : (n_classes, n_components, n_features). Rows are orthonormal; those beyond a class's rank are zero.
     """
 
-    def __init__(self, n_components: int = 10, whiten: float | None = None) -> None:
+    def __init__(self, n_components: int = 10, whiten: float | None = None, apart: bool = False) -> None:
         self.n_components = n_components
         self.whiten = whiten
+        self.apart = apart
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.n_components < 0 or not (self.whiten is None or 0 < self.whiten <= 1):
@@ -42,7 +45,8 @@ class FASS(ClassifierMixin, BaseEstimator):
         groups = [samples[labels == label] for label in self.classes_]
         self.whitening_ = None if self.whiten is None else within_class_whitening(groups, self.whiten)
         size = min(self.n_components, samples.shape[1] - 1)
-        subspaces = Subspaces.fit([self._whitened(group) for group in groups], size)
+        groups = [self._whitened(group) for group in groups]
+        subspaces = Subspaces.fit(_flattened_between(groups) if self.apart else groups, size)
         self.means_, self.bases_ = subspaces.means, subspaces.bases
         return self
 
@@ -72,6 +76,13 @@ class FASS(ClassifierMixin, BaseEstimator):
 
     def _whitened(self, samples: np.ndarray) -> np.ndarray:
         return samples if self.whitening_ is None else samples @ self.whitening_
+
+
+def _flattened_between(groups: list[np.ndarray]) -> list[np.ndarray]:
+    """Each group about its own mean, without its variation along the directions in which the means differ."""
+    means = np.array([group.mean(axis=0) for group in groups])
+    _, between = principal_axes(means, len(means) - 1)
+    return [group - (group - mean) @ between.T @ between for group, mean in zip(groups, means, strict=True)]
 
 
 def within_class_whitening(groups: list[np.ndarray], shrinkage: float) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
     """Each vector along the last axis scaled to length 1. A zero vector stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-12)
 
 
 def principal_axes(samples: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +53,7 @@ class Subspaces:
         The bases are orthonormal, so by Pythagoras no reconstruction needs to be formed.
         """
         mean_lengths, projected_means = self._offsets
-        from_mean = (vectors**2).sum(axis=1)[:, None] - 2 * vectors @ self.means.T + mean_lengths
+        from_mean = np.vecdot(vectors, vectors)[:, None] - 2 * (vectors @ self.means.T) + mean_lengths
         weights = vectors @ self.bases.reshape(-1, self.means.shape[1]).T
         weights = weights.reshape(len(vectors), *projected_means.shape) - projected_means
-        return np.sqrt(np.maximum(from_mean - np.einsum("vsk,vsk->vs", weights, weights), 0))
+        return np.sqrt(np.maximum(from_mean - np.vecdot(weights, weights), 0))

@@ -1,10 +1,12 @@
 """A face in a picture, and the geometry that its landmarks give."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 
 from livefaces.vision.warp import similarity
@@ -13,6 +15,10 @@ from livefaces.vision.warp import similarity
 LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS = [33, 133], [362, 263]
 NOSE_TIP, LEFT_MOUTH, RIGHT_MOUTH = 4, 61, 291
 FOREHEAD, CHIN, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 234, 454
+_ENDS_OF_THE_FIVE = np.transpose(
+    [LEFT_EYE_CORNERS, RIGHT_EYE_CORNERS, [NOSE_TIP] * 2, [LEFT_MOUTH] * 2, [RIGHT_MOUTH] * 2]
+)
+"""Each of the five points lies midway between two landmarks, which may be one and the same."""
 MESH_POINTS = 468
 FRAMING = 1.5
 """The landmark model was trained on squares this many times the size of the face."""
@@ -30,9 +36,9 @@ class Region:
 
     def to_square(self, size: int) -> np.ndarray:
         """The (2, 3) matrix that maps this region onto an upright square of `size` pixels."""
-        cos, sin = np.cos(self.tilt_rad), np.sin(self.tilt_rad)
-        linear = np.array([[cos, sin], [-sin, cos]]) * size / self.side
-        return np.column_stack([linear, (size - 1) / 2 - linear @ self.centre_xy])
+        (x, y), scale, middle = self.centre_xy, size / self.side, (size - 1) / 2
+        cos, sin = scale * math.cos(self.tilt_rad), scale * math.sin(self.tilt_rad)
+        return np.array([[cos, sin, middle - cos * x - sin * y], [-sin, cos, middle + sin * x - cos * y]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +62,15 @@ class Face:
     @cached_property
     def xyxy(self) -> np.ndarray:
         """The landmarks' bounds, which reach outside the picture for a cut-off face."""
-        x, y = self.landmarks[:, 0], self.landmarks[:, 1]
-        return np.array([x.min(), y.min(), x.max(), y.max()], dtype=float)
+        xy = np.ascontiguousarray(self.landmarks.T[:2])
+        return np.concatenate([xy.min(axis=1), xy.max(axis=1)], dtype=float)
 
     @property
     def box(self) -> tuple[int, int, int, int]:
         """x, y, width and height, inside the picture."""
         height, width = self.image_bgr.shape[:2]
-        left, top, right, bottom = (int(v) for v in self.xyxy.round().clip(0, [width, height] * 2))
+        limited = zip(self.xyxy.tolist(), (width, height, width, height), strict=True)
+        left, top, right, bottom = (min(max(round(value), 0), limit) for value, limit in limited)
         return left, top, right - left, bottom - top
 
     @cached_property
@@ -74,8 +81,8 @@ class Face:
     @property
     def width(self) -> float:
         """From cheek to cheek, also for a face on its side."""
-        across, down = self.xyxy[2:] - self.xyxy[:2]
-        return float(down if self.quarters_turned in (1, 3) else across)
+        left, top, right, bottom = self.xyxy.tolist()
+        return bottom - top if self.quarters_turned in (1, 3) else right - left
 
     @property
     def centre_xy(self) -> np.ndarray:
@@ -84,9 +91,8 @@ class Face:
     @cached_property
     def five_points(self) -> np.ndarray:
         """(5, 2): the eyes, the nose and the corners of the mouth."""
-        xy = self.landmarks[:, :2].astype(float)
-        left, right = xy[LEFT_EYE_CORNERS].sum(0) / 2, xy[RIGHT_EYE_CORNERS].sum(0) / 2
-        return np.array([left, right, xy[NOSE_TIP], xy[LEFT_MOUTH], xy[RIGHT_MOUTH]])
+        first, second = self.landmarks.take(_ENDS_OF_THE_FIVE, axis=0)[..., :2].astype(float)
+        return (first + second) / 2
 
     @cached_property
     def alignment(self) -> np.ndarray:
@@ -96,9 +102,10 @@ class Face:
     @cached_property
     def region(self) -> Region:
         """Where the landmark model should look for this face next, framed as it was trained."""
-        dx, dy = self.five_points[1] - self.five_points[0]
-        x, y = self.centre_xy
-        return Region((x, y), FRAMING * float((self.xyxy[2:] - self.xyxy[:2]).max()), float(np.arctan2(dy, dx)))
+        (left_x, left_y), (right_x, right_y), *_ = self.five_points.tolist()
+        left, top, right, bottom = self.xyxy.tolist()
+        centre_xy, side = ((left + right) / 2, (top + bottom) / 2), FRAMING * max(right - left, bottom - top)
+        return Region(centre_xy, side, math.atan2(right_y - left_y, right_x - left_x))
 
     @cached_property
     def yaw_pitch_deg(self) -> tuple[float, float]:
@@ -115,16 +122,21 @@ class Face:
         vars(face).update(vars(self), image_bgr=image_bgr, from_pixels={})
         return face
 
-    def shifted(self, step_xy: np.ndarray) -> "Face":
-        """The same pixels, with the landmarks moved by a step."""
-        return Face(self.image_bgr, self.landmarks + np.array([*step_xy, 0], np.float32), presence=self.presence)
+    def shifted(self, dx: float, dy: float) -> "Face":
+        """The same pixels, with the landmarks moved by a step. The geometry is moved too, rather than worked out."""
+        face = Face(self.image_bgr, self.landmarks + np.array([dx, dy, 0], np.float32), presence=self.presence)
+        alignment = self.alignment.copy()
+        alignment[:, 2] -= alignment[:, :2] @ (dx, dy)
+        vars(face).update(xyxy=self.xyxy + np.array([dx, dy, dx, dy]), alignment=alignment)
+        return face
 
     def moved(self, matrix: np.ndarray, image_bgr: np.ndarray) -> "Face":
         """The same face in `image_bgr`, into which the (2, 3) similarity `matrix` maps its points."""
-        linear, shift = matrix[:, :2].T, matrix[:, 2]
-        depth = self.landmarks[:, 2] * np.hypot(*linear[0])
-        landmarks = np.column_stack([self.landmarks[:, :2] @ linear + shift, depth]).astype(np.float32)
-        return Face(image_bgr, landmarks, None if self.irises is None else self.irises @ linear + shift, self.presence)
+        (a, b, x), (c, d, y) = matrix.tolist()
+        with_depth = np.array([[a, b, 0, x], [c, d, 0, y], [0, 0, math.hypot(a, c), 0]])
+        landmarks = cv2.transform(self.landmarks[None], with_depth)[0].astype(np.float32)
+        irises = None if self.irises is None else self.irises @ matrix[:, :2].T + matrix[:, 2]
+        return Face(image_bgr, landmarks, irises, self.presence)
 
 
 Value = TypeVar("Value")

@@ -19,7 +19,7 @@ _CROWD = 10
 _SMALL_PICTURE_ZOOM = 1.6
 _SMALLEST_SHARE_OF_VIEW = 1 / 15
 _TIGHT_CROP_ASPECTS, _TIGHT_CROP_ZOOMS, _SMALLEST_TIGHT_CROP = (0.7, 1.4), (1.5, 1.2, 1.9), 16
-_UNDETECTED_PRESENCE = 6.0
+_UNDETECTED_PRESENCE = 2.0
 """What the landmark model must give a tight crop in which the detector sees nothing."""
 
 

@@ -168,7 +168,7 @@ def find_landmarks(
         mesh, log_odds = graph.run(warp(image_bgr, matrix, _MESH_SIZE, border=border))
     if (presence := packet_getter.get_float_list(log_odds)[0]) < min_presence:
         return None
-    points = np.array(packet_getter.get_float_list(mesh)).reshape(MESH_POINTS, 3) - (0.5, 0.5, 0)
+    points = np.fromiter(packet_getter.get_float_list(mesh), float).reshape(MESH_POINTS, 3) - (0.5, 0.5, 0)
     return Face(image_bgr, points, presence=presence).moved(cv2.invertAffineTransform(matrix), image_bgr)
 
 

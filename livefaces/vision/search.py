@@ -14,6 +14,9 @@ _CELLS = 48
 _WAYS_UP = (0, 0, 2, 0, 0, 1, 0, 0, 3)
 _CHANGED_GREY_LEVELS, _CHANGED_CELLS = 10, 3
 _EMPTY_AFTER_CHANGE_S, _OCCUPIED_AFTER_CHANGE_S = 0.095, 0.13
+_BUSY_AFTER_CHANGE_S, _FRUITLESS_WHEN_BUSY = 0.3, 6
+"""Beside known faces, a change that goes on and on without a new one is an arm or a tree."""
+_EMPTY_ANYWAY_S, _OCCUPIED_ANYWAY_S = 0.5, 1.0
 _HEAD, _SHOULDERS = np.array([[-1.0, -1.2], [1.0, 1.0]]), np.array([[-1.8, 0.7], [1.8, 3.5]])
 """Corners of what moves with a face, in face widths from its centre."""
 
@@ -32,7 +35,7 @@ class Search:
     """Searches the whole picture promptly when it changes away from known faces; other views take turns."""
 
     def __init__(self, image_bgr: np.ndarray) -> None:
-        self._whole = _View(whole_view(image_bgr), _EMPTY_AFTER_CHANGE_S, anyway_s=0.5)
+        self._whole = _View(whole_view(image_bgr), _EMPTY_AFTER_CHANGE_S, _EMPTY_ANYWAY_S)
         self._wide = _View(wide_view(image_bgr), after_change_s=0.19, anyway_s=2.0)
         self._tiles: list[_View] = []
         side = self._whole.region.side
@@ -42,6 +45,7 @@ class Search:
             self._tiles += [_View(region, after_change_s=0.4 * level, anyway_s=2.0 * level) for region in regions]
             side = regions[0].side
         self._usual_quarters, self._other_ways, self._is_hurried = 0, cycle(_WAYS_UP), False
+        self._faces = self._fruitless = 0
         self._cells_per_pixel = _CELLS / np.array(image_bgr.shape[1::-1])
 
     def hurry(self) -> None:
@@ -51,7 +55,7 @@ class Search:
 
     def views(self, image_bgr: np.ndarray, time_s: float, faces: Sequence[Face]) -> list[Region]:
         """The views to search in this frame: at most two, so that no frame is slow."""
-        self._whole.after_change_s = _OCCUPIED_AFTER_CHANGE_S if faces else _EMPTY_AFTER_CHANGE_S
+        self._set_pace(len(faces))
         others = self._tiles if faces else [self._wide, *self._tiles]  # a face that fills the picture is alone
         ready = [view for view in (self._whole, *others) if time_s - view.searched_s >= view.after_change_s]
         if not ready:
@@ -61,11 +65,21 @@ class Search:
         due = [v for v in ready if time_s - v.searched_s >= v.anyway_s or self._changed(v, scene, faces)]
         chosen = [view for view in due if view is self._whole]
         chosen += sorted((view for view in due if view is not self._whole), key=lambda view: view.searched_s)[:1]
+        if self._whole in ready:
+            self._fruitless = self._fruitless + 1 if self._whole in chosen else max(0, self._fruitless - 1)
         for view in chosen:
             view.searched_s, view.scene = time_s, scene
         regions = [replace(view.region, tilt_rad=self._quarters(view, faces) * np.pi / 2) for view in chosen]
         self._is_hurried = False
         return regions
+
+    def _set_pace(self, faces: int) -> None:
+        if faces != self._faces:
+            self._faces, self._fruitless = faces, 0
+        self._fruitless = min(self._fruitless, 2 * _FRUITLESS_WHEN_BUSY)
+        occupied_s = _BUSY_AFTER_CHANGE_S if self._fruitless >= _FRUITLESS_WHEN_BUSY else _OCCUPIED_AFTER_CHANGE_S
+        self._whole.after_change_s = occupied_s if faces else _EMPTY_AFTER_CHANGE_S
+        self._whole.anyway_s = _OCCUPIED_ANYWAY_S if faces else _EMPTY_ANYWAY_S
 
     def _quarters(self, view: _View, faces: Sequence[Face]) -> int:
         """Which way up to search: as the faces are, and in an empty picture now and then each other way."""
@@ -76,14 +90,15 @@ class Search:
         return self._usual_quarters
 
     def _changed(self, view: _View, scene: np.ndarray, faces: Sequence[Face]) -> bool:
-        changed = view.scene is None or cv2.absdiff(scene, view.scene) > _CHANGED_GREY_LEVELS
-        changed = np.broadcast_to(changed, scene.shape).copy()
+        if view.scene is None:
+            return True
+        changed = cv2.absdiff(scene, view.scene) > _CHANGED_GREY_LEVELS
         for face in faces:  # heads and shoulders move all the time
             changed[self._cells(face.centre_xy, face.width * _HEAD)] = False
             changed[self._cells(face.centre_xy, face.width * _SHOULDERS)] = False
         reach = view.region.side / 2 * np.array([[-1], [1]])
-        return int(changed[self._cells(np.array(view.region.centre_xy), reach)].sum()) >= _CHANGED_CELLS
+        return int(np.count_nonzero(changed[self._cells(np.array(view.region.centre_xy), reach)])) >= _CHANGED_CELLS
 
     def _cells(self, centre_xy: np.ndarray, corners: np.ndarray) -> tuple[slice, slice]:
-        (left, top), (right, bottom) = ((centre_xy + corners) * self._cells_per_pixel).clip(0).astype(int)
+        (left, top), (right, bottom) = np.maximum((centre_xy + corners) * self._cells_per_pixel, 0).astype(int).tolist()
         return slice(top, bottom + 1), slice(left, right + 1)

@@ -16,7 +16,7 @@ REMEMBER_LOST_S = 1.0
 """A face that reappears this soon, as from behind a hand, gets its number back. Its name is checked anew."""
 GAP_S = 0.5
 """After a longer wait between two frames, a face in the same place is not taken to be the same."""
-STILL_FOR_AT_MOST_S = 0.2
+STILL_FOR_AT_MOST_S = 0.4
 """A face that looks the same, at most shifted, keeps its landmarks this long: it saves time and stops jitter."""
 _FIRM_PRESENCE = 4.0
 _HURRY_S = 0.25
@@ -127,7 +127,7 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
     face = find_landmarks(image_bgr, replace(before.face.region, centre_xy=(x, y)), _FIRM_PRESENCE)
     if face is None:
         face = _look_around(image_bgr, before.face)
-    elif np.abs(face.xyxy - before.face.xyxy - np.tile(before.step_xy, 2)).max() > _LEAP_WIDTHS * face.width:
+    elif np.abs(face.xyxy - before.face.xyxy - [*before.step_xy, *before.step_xy]).max() > _LEAP_WIDTHS * face.width:
         face = find_landmarks(image_bgr, face.region)  # after a leap, the first answer is only roughly right
     if face is None or min(face.box[2:]) < _SMALLEST:
         return None
@@ -144,7 +144,7 @@ def _unchanged(before: Sighting, image_bgr: np.ndarray) -> tuple[Face, np.ndarra
     face = before.face.in_picture(image_bgr)
     if is_still(small := thumbnail(face), before.thumbnail):
         return face, small
-    face = slid(face.shifted(np.array(before.step_xy)), before.thumbnail)
+    face = slid(face.shifted(*before.step_xy), before.thumbnail)
     fits = is_still(small := thumbnail(face), before.thumbnail) and min(face.box[2:]) >= _SMALLEST
     return (face, small) if fits else None
 

@@ -1,5 +1,7 @@
 """Cutting a turned and scaled piece out of a picture."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -9,10 +11,14 @@ _SAMPLING_SUFFICES = 0.7
 
 def similarity(source_xy: np.ndarray, target_xy: np.ndarray) -> np.ndarray:
     """The (2, 3) turn, scale and shift that maps (n, 2) points onto others with least squared error."""
-    source, target = source_xy @ (1, 1j), target_xy @ (1, 1j)  # as complex numbers, it is a line fit
-    centred = source - source.mean()
-    factor = np.vdot(centred, target) / np.vdot(centred, centred)
-    shift = target.mean() - factor * source.mean()
+    # As complex numbers it is a line fit, and for a few points plain Python is several times faster than NumPy.
+    source, target = ([complex(x, y) for x, y in points.tolist()] for points in (source_xy, target_xy))
+    middle, along, spread = sum(source) / len(source), 0j, 0.0
+    for point, goal in zip(source, target, strict=True):
+        along += (point - middle).conjugate() * goal
+        spread += abs(point - middle) ** 2
+    factor = along / (spread or math.nan)
+    shift = sum(target) / len(target) - factor * middle
     return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
 
 
@@ -32,7 +38,7 @@ def quarter_turn(image: np.ndarray, quarters: int) -> tuple[np.ndarray, np.ndarr
 
 def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, border: int) -> np.ndarray:
     """A square of `size` pixels, averaged where it shrinks. `border` is OpenCV's, for what lies outside."""
-    scale = float(np.hypot(matrix[0, 0], matrix[0, 1]))
+    scale = math.hypot(matrix[0, 0], matrix[0, 1])
     if scale < _SAMPLING_SUFFICES:
         image, matrix = _shrunk(image, matrix, size, scale)
     return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR, borderMode=border)
@@ -40,16 +46,19 @@ def warp(image: np.ndarray, matrix: np.ndarray, size: int, *, border: int) -> np
 
 def _shrunk(image: np.ndarray, matrix: np.ndarray, size: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """The part that the warp will read, halved until sampling it is enough, with the matrix to match."""
-    back = cv2.invertAffineTransform(matrix)
-    corners = np.array([[0, 0], [size, 0], [0, size], [size, size]]) @ back[:, :2].T + back[:, 2]
-    halvings = int(np.ceil(np.log2(_SAMPLING_SUFFICES / scale)))
-    step, limit = 2**halvings, np.array(image.shape[1::-1])
-    start = np.clip(corners.min(0) - step, 0, np.maximum(limit - step, 0)).astype(int)
-    extent = np.clip(corners.max(0) + 2 * step - start, step, limit - start).astype(int) // step * step
-    if not extent.all():
+    halvings = math.ceil(math.log2(_SAMPLING_SUFFICES / scale))
+    step, spans = 2**halvings, []
+    for (across, down, origin), limit in zip(
+        cv2.invertAffineTransform(matrix).tolist(), image.shape[1::-1], strict=True
+    ):
+        middle, reach = origin + (across + down) * size / 2, (abs(across) + abs(down)) * size / 2
+        start = int(min(max(middle - reach - step, 0), max(limit - step, 0)))
+        spans.append((start, int(min(max(middle + reach + 2 * step - start, step), limit - start)) // step * step))
+    (left, width), (top, height) = spans
+    if not (width and height):
         return image, matrix
-    part = image[start[1] : start[1] + extent[1], start[0] : start[0] + extent[0]]
+    part = image[top : top + height, left : left + width]
     for _ in range(halvings):  # OpenCV averages by exactly two many times faster than by any other factor
         part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    to_part = resizing(np.full(2, 1 / step), start)
-    return part, matrix @ np.vstack([cv2.invertAffineTransform(to_part), (0, 0, 1)])
+    half = (step - 1) / 2
+    return part, matrix @ np.array([[step, 0, left + half], [0, step, top + half], [0, 0, 1]])

@@ -5,13 +5,14 @@ import cv2
 import numpy as np
 import pytest
 from conftest import is_private
-from faces import COLLINS, face_of, orl, save
+from faces import COLLINS, as_frames, face_of, orl, save, scene, write_clip
 
 import livefaces
 from livefaces.attributes import reading
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.fitting import Samples, cross_predict, fit_attribute
-from livefaces.attributes.library import shipped_attribute
+from livefaces.attributes.guided import GuidedTeaching
+from livefaces.attributes.library import SHIPPED, shipped_attribute
 from livefaces.subspaces.reconstruction import Subspaces
 
 
@@ -129,3 +130,33 @@ def test_too_little_to_learn_from_is_refused(cli):
     assert cli("teach", "hat", "--from", "set").refused("at least 6")
     assert cli("teach", "hat").refused("--labels")
     assert cli("teach", "a,b", "--from", "set").refused("cannot name")
+
+
+def test_teaching_from_a_clip_for_each_label(cli, tmp_path):
+    bare = scene((COLLINS, 320, 240, 120))
+    hat = cv2.rectangle(bare.copy(), (230, 100), (410, 185), (20, 20, 160), -1)
+    (tmp_path / "clips/none").mkdir(parents=True)
+    for path, picture in (("hat.avi", hat), ("none/1.avi", bare)):
+        write_clip(tmp_path / "clips" / path, [np.roll(picture, step, axis=1) for step in range(14)], fps=10)
+    assert cli("teach", "hat", "--from", tmp_path / "clips").status == 0
+    assert [result.faces[0].attributes["hat"].label for result in livefaces.identify([hat, bare])] == ["hat", "none"]
+
+
+def test_guided_teaching_waits_until_the_user_is_ready_for_each_label():
+    teaching, frames = (
+        GuidedTeaching(["a", "b"], "Press space."),
+        iter(as_frames([scene((COLLINS, 320, 240, 120))] * 200, 5)),
+    )
+    for label in "ab":
+        assert {teaching.consider(next(frames)).instruction for _ in range(40)} == {
+            f'Get ready to show "{label}". Press space.'
+        }
+        teaching.ready()
+        while teaching.consider(next(frames)).progress < 1:
+            pass
+    assert len(teaching.samples().labels) == 90
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_every_shipped_attribute_has_real_subspaces(name):
+    assert np.linalg.norm(shipped_attribute(name).subspaces.bases, axis=2).sum(axis=1).min() > 3.9

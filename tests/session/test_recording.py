@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from conftest import finish, is_private, needs_linux, results_in, wait_for
-from faces import COLLINS, HOPPER
+from faces import COLLINS, HOPPER, orl
 
 import livefaces
 from livefaces import Gallery, ReplayMismatch
@@ -134,3 +134,13 @@ def test_a_normal_run_is_quiet_and_verbose_is_not(clip, start):
         quiet.err
     )
     assert "XNNPACK" in verbose.err
+
+
+def test_a_check_in_a_fresh_home_says_what_is_wrong_and_an_export_stands_in(cli, collins, clip, monkeypatch, tmp_path):
+    livefaces.enroll("Another", orl(1))
+    list(livefaces.run(clip, record="rec"))
+    cli("gallery", "export", "people.zip")
+    monkeypatch.setenv("LIVEFACES_HOME", str(fresh := tmp_path / "fresh"))
+    assert (outcome := cli("replay", "rec", "--check")).status == 1 and "this gallery is empty" in outcome.err
+    assert cli("replay", "rec", "--check", "--gallery", "people.zip").status == 0
+    assert livefaces.check_replay("rec", gallery="people.zip") == 30 and not fresh.exists()

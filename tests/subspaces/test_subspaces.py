@@ -46,6 +46,16 @@ def test_reconstruction_error_is_the_papers(seed, per_class, features, size):
     assert (samples == before).all()
 
 
+def test_subspaces_that_are_kept_apart_do_not_reconstruct_a_neighbouring_class():
+    rng = np.random.default_rng(0)
+    along, labels = rng.uniform(0, 2, 400), np.zeros(400)
+    labels[along > 1] = 1
+    samples = np.column_stack([10 * along, rng.normal(size=(400, 4))])
+    plain, apart = (FASS(2, apart=apart).fit(samples, labels) for apart in (False, True))
+    np.testing.assert_allclose(apart.bases_ @ (apart.means_[1] - apart.means_[0]), 0, atol=1e-8)
+    assert plain.score(samples, labels) < 0.8 and apart.score(samples, labels) > 0.93
+
+
 def test_whitening_makes_the_pooled_within_class_covariance_the_identity():
     samples, labels = classes(0, 200, 5)
     samples = samples @ np.random.default_rng(1).normal(size=(5, 5))
@@ -81,7 +91,7 @@ def test_cca_solves_the_papers_generalised_eigenproblem(seed, count, p, q, mu):
     np.testing.assert_allclose(first.T @ second, np.diag(cca.correlations_), atol=1e-7)
 
 
-@pytest.mark.parametrize("estimator", [FASS(), FASS(1, whiten=0.1), CCA(1)], ids=repr)
+@pytest.mark.parametrize("estimator", [FASS(), FASS(1, whiten=0.1, apart=True), CCA(1)], ids=repr)
 def test_scikit_learns_own_checks(estimator):
     check_estimator(estimator, on_skip=None)
 

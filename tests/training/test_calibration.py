@@ -46,7 +46,7 @@ def test_it_finds_what_raises_strangers_scores_and_what_does_not(fitted):
     assert fitted.intercept == pytest.approx(CLEAR_UNIT, abs=0.02)
     assert fitted.weights["both_crowded"] == pytest.approx(CROWDING_COST, abs=0.04)
     assert fitted.weights["both_in_glasses"] < 0.01
-    assert 2**fitted.pooling_power == pytest.approx(1.4, abs=0.06)
+    assert 2**fitted.pooling_power == pytest.approx(1.4, abs=0.1)
 
 
 @pytest.mark.parametrize("level", [0.9, 1.2], ids=["an easy group", "harder than any that it saw"])
