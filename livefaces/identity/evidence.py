@@ -45,16 +45,16 @@ class Evidence:
         self._views = sorted([*self._views, _View(probe, now_s)], key=lambda view: -view.worth(now_s))[:POOL_SIZE]
 
     def judge(self, matcher: Matcher, expected: str | None = None) -> None:
-        """Compares the pool with the gallery. One view is enough for the name that is `expected`."""
+        """Compares the pool with the gallery. A name that is `expected` needs only one view, and only to hold."""
         if not self._views or not matcher.names:
             self.check = self.name = None
             return
         self.check = check = matcher.check(pooled(np.array([view.probe for view in self._views])))
         is_earned = check.name is not None and (len(self) >= FEWEST_VIEWS or check.name == expected)
-        is_held = check.nearest == self.name and check.margin > _HOLD_MARGIN
+        is_held = check.nearest == (self.name or expected) and check.margin > _HOLD_MARGIN
         self.name = check.nearest if is_earned or is_held else None
 
     def judge_anew(self, matcher: Matcher) -> None:
         """Judges the pool against a changed gallery, where no name is held."""
-        expected, self.name = self.name, None
-        self.judge(matcher, expected)
+        self.name = None
+        self.judge(matcher)

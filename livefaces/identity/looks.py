@@ -30,10 +30,10 @@ class Looks:
         self._total = weighted if self._total is None else self._total * np.float32(1 - 1 / _MEMORY) + weighted
         self.vector, self.best_clarity = unit_length(self._total), max(self.best_clarity, clarity)
 
-    def shows_same_face(self, glance: np.ndarray) -> bool:
+    def shows_same_face(self, glance: np.ndarray, needed: float = SAME_FACE) -> bool:
         """Whether a glance is alike enough. A blurred or turned one is less like anyone, its own face included."""
         allowance = min(max(float(np.linalg.norm(glance)) / _FULLY_CLEAR, _MOST_ALLOWANCE), 1.0)
-        return self.likeness(glance) >= SAME_FACE * allowance
+        return self.likeness(glance) >= needed * allowance
 
     def likeness(self, other: np.ndarray | None) -> float:
         """The cosine with a glance, or with another face's `vector`."""

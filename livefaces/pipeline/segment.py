@@ -10,9 +10,9 @@ import numpy as np
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
-from livefaces.features.conditions import clarity, glance
+from livefaces.features.conditions import glance
 from livefaces.identity.evidence import FEWEST_VIEWS, Evidence
-from livefaces.identity.looks import CLEAR_ENOUGH, Looks
+from livefaces.identity.looks import SAME_FACE, SAME_PERSON, Looks
 from livefaces.identity.matcher import Matcher
 from livefaces.liveness.life import Life
 from livefaces.liveness.travel import Travel
@@ -23,7 +23,7 @@ from livefaces.vision.tracker import Sighting
 _GLANCE_EVERY_S = 0.5
 _BEYOND_DOUBT = 0.75
 """After an abrupt change, a glance that is less alike than this also asks for an identity check."""
-_RESUME_WITHIN_S = 3.0
+_RESUME_WITHIN_S = 5.0
 _EARLIER_KEPT = 3
 
 
@@ -36,7 +36,7 @@ class Segment:
         self.key, self.since_s = object(), since_s
         """The key stands for the segment where its evidence must not be kept alive."""
         self.expected = expected
-        """The name that the track had just before. It counts for nothing until this segment's own check gives it."""
+        """The name that the track had just before. It shows only once this segment's own check bears it out."""
         self.seen_s = self.checked_s = float("-inf")
 
     @property
@@ -44,6 +44,10 @@ class Segment:
         if self.evidence.name is not None:
             return "known"
         return "unknown" if len(self.evidence) >= FEWEST_VIEWS else "checking"
+
+    def may_show(self, glance: np.ndarray) -> bool:
+        """Whether a glance may be of this face. A named one asks less of it, since a check must then confirm it."""
+        return self.looks.shows_same_face(glance, SAME_PERSON if self.evidence.name else SAME_FACE)
 
     def watch_for_life(self, sighting: Sighting) -> None:
         """Looks for signs that this is no portrait, until it has shown life."""
@@ -81,16 +85,16 @@ class Track:
         self.segment.seen_s = sighting.time_s
 
     def check(self, probe: np.ndarray, matcher: Matcher) -> None:
-        """Adds a view to the segment's evidence, and judges it. A clear view that contradicts its name ends it."""
+        """Adds a view to the segment's evidence, and judges it. A view that contradicts its name ends it."""
         self._glance()
         if name := self.segment.evidence.name:
             alone = matcher.check(probe)
             is_another = alone.name is not None and alone.name != name
-            if is_another or (
-                alone.is_unlike and clarity(self.sighting.face) >= CLEAR_ENOUGH and self.needs_confirming
-            ):
-                self._earlier = []
-                self.segment = Segment(self._attributes, self.sighting.time_s)
+            is_refuted = self.needs_confirming and (alone.is_unlike or alone.nearest != name)
+            if is_another or is_refuted:
+                # The view may only have been blurred, so the face can come back to its segment.
+                self._earlier = [] if is_another else [*self._earlier, self.segment][-_EARLIER_KEPT:]
+                self.segment = Segment(self._attributes, self.sighting.time_s, None if is_another else name)
                 self.segment.looks.add(glance(self.sighting.face))
         segment, now_s = self.segment, self.sighting.time_s
         segment.evidence.add(probe, now_s)
@@ -109,12 +113,13 @@ class Track:
         self._glanced, features = sighting, glance(sighting.face)
         recent = [one for one in self._earlier if sighting.time_s - one.seen_s <= _RESUME_WITHIN_S]
         # A named segment goes first: it is the face as it was before a hand or a blur came.
-        alike = (one for one in (*recent, before) if one.looks.shows_same_face(features))
+        alike = (one for one in (*recent, before) if one.may_show(features))
         segment = max(alike, key=lambda one: one.evidence.name is not None, default=None)
         if segment is None:
             segment = Segment(self._attributes, sighting.time_s, before.evidence.name or before.expected)
-        elif (sighting.abrupt or segment is not before) and segment.looks.likeness(features) < _BEYOND_DOUBT:
-            self.needs_confirming = True
+        else:
+            is_continuous = segment is before and not sighting.abrupt
+            self.needs_confirming |= segment.looks.likeness(features) < (SAME_FACE if is_continuous else _BEYOND_DOUBT)
         segment.looks.add(features)
         self._earlier = [one for one in (*recent, before) if one is not segment]
         self._earlier.sort(key=lambda one: (one.evidence.name is not None, one.seen_s))
