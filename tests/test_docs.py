@@ -9,6 +9,7 @@ import pytest
 from faces import COLLINS, save
 
 import livefaces
+from livefaces.server.config import load_config
 from livefaces.sources.photos import read_photo
 
 ROOT = Path(__file__).parents[1]
@@ -43,8 +44,18 @@ def test_the_pytest_example(examples_files):
 def test_the_readmes_commands(cli, examples_files):
     """Those that need no camera."""
     lines = [shlex.split(line, comments=True) for block in blocks("README.md", "sh") for line in block.splitlines()]
-    commands = [line[1:] for line in lines if line[:1] == ["livefaces"] and not {"--camera", "--labels"} & set(line)]
+    commands = [
+        line[1:] for line in lines if line[:1] == ["livefaces"] and not {"--camera", "--labels", "serve"} & set(line)
+    ]
     assert len(commands) >= 4 and [cli(*command).status for command in commands] == [0] * len(commands)
+
+
+@pytest.mark.parametrize("page", ["docs/serve.md", "docs/door-camera.md"])
+def test_the_configuration_files(page, monkeypatch):
+    for variable in ("DOOR_PASSWORD", "MQTT_PASSWORD"):
+        monkeypatch.setenv(variable, "secret")
+    Path("livefaces.toml").write_text(blocks(page, "toml")[0])
+    assert "door" in load_config(Path("livefaces.toml"), {}, [], []).cameras
 
 
 def test_ci_runs_the_readmes_test_command():
@@ -53,5 +64,16 @@ def test_ci_runs_the_readmes_test_command():
 
 
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert len(links) > 20 and [link for page, link in links if not (page.parent / link).exists()] == []
+    def leads_somewhere(target, anchor):
+        if not anchor or not target.exists():
+            return target.exists()
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+        return anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text())]
+    broken = [
+        (page.name, path, anchor)
+        for page, path, anchor in links
+        if not leads_somewhere(page.parent / (path or page.name), anchor)
+    ]
+    assert len(links) > 20 and broken == []

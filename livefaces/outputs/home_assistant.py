@@ -9,6 +9,7 @@ from livefaces.visits.events import Kind
 
 _STALE_AFTER_S = 60
 _LONGEST_STATE = 255
+_EVERYONE = "(value_json.people + (['someone unknown'] if value_json.visitors > value_json.people | length else []))"
 
 
 def slug(name: str) -> str:
@@ -35,7 +36,7 @@ def device(device_id: str, camera: str, topic: str, availability_topic: str) -> 
             **state,
             "name": "Present",
             "icon": "mdi:account",
-            "value_template": f"{{{{ (value_json.people | join(', '))[:{_LONGEST_STATE}] or 'nobody' }}}}",
+            "value_template": f"{{{{ ({_EVERYONE} | join(', '))[:{_LONGEST_STATE}] or 'nobody' }}}}",
             "json_attributes_topic": f"{topic}/state",
         },
         "occupancy": binary_sensor("Occupancy", "occupancy", "value_json.visitors"),
