@@ -92,12 +92,15 @@ def shortened(span: Span, max_width: int) -> Span:
 
 @lru_cache(maxsize=256)
 def panel(lines: Sequence[Sequence[Span]], ground: Colour = INK, tight: bool = False) -> Sprite:
-    """Lines on a rounded, translucent ground."""
+    """Lines on a rounded ground. The dark one is translucent."""
     pad = max(span.size for line in lines for span in line) // (3 if tight else 2)
     masks = [[_lettering(span.text, span.size, span.bold) for span in line] for line in lines]
     heights = [max(mask.height for mask in line) for line in masks]
     width = max(sum(mask.width + pad for mask in line) for line in masks) + pad
-    image, y = Image.new("RGBA", (width, sum(heights) + pad), (*ground, _GROUND_OPACITY)), pad // 2
+    image, y = (
+        Image.new("RGBA", (width, sum(heights) + pad), (*ground, _GROUND_OPACITY if ground == INK else 255)),
+        pad // 2,
+    )
     for line, line_masks, height in zip(lines, masks, heights, strict=True):
         x = pad
         for span, mask in zip(line, line_masks, strict=True):

@@ -36,7 +36,7 @@ _ONE_VIEW = 0.9999
 _SAME_PERSON_UNITS = 2.0
 """An enrolled pair above this is one person under two names, and counts no higher."""
 _FEWEST_FOR_A_LEVEL = 4
-_DOUBT_DEVIATIONS = 0.75
+_DOUBT_DEVIATIONS = 1.0
 """A gallery's level is taken this many standard errors above its estimate."""
 
 

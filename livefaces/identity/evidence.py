@@ -11,6 +11,7 @@ POOL_SIZE = 8
 FEWEST_VIEWS = 2
 _HOLD_MARGIN = -0.05
 """How far below the threshold the pool may dip without costing a face its name."""
+_AMPLE_MARGIN = 0.08
 _CLARITY_LOST_A_SECOND = 0.002
 """Old views slowly make way. Otherwise only a clearer one gets in, so a stranger's chances hardly grow with time."""
 
@@ -35,6 +36,11 @@ class Evidence:
 
     def __len__(self) -> int:
         return len(self._views)
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the pool only just has its name, as it would halfway through a fade to someone else."""
+        return self.check is not None and self.check.margin < _AMPLE_MARGIN
 
     def would_take(self, clarity: float, now_s: float) -> bool:
         """Whether a view this clear would enter the pool, which is known before its costly features are."""

@@ -14,8 +14,8 @@ _READINGS_A_FRAME = 3
 _READ_EVERY_S = 0.12
 
 # How long the next check waits.
-_WHILE_POOLING_S = 0.1
-_UNKNOWN_S = 0.3
+_WHILE_POOLING_S = 0.095
+_UNSETTLED_S = 0.3
 _SETTLED_S = 1.5
 _CLEARLY_CLEARER = 0.03
 """An unknown face with a full pool is checked sooner than a settled one only for a view that is this much clearer."""
@@ -54,11 +54,13 @@ def _is_due(track: Track) -> bool:
         return True
     segment, now_s = track.segment, track.sighting.time_s
     waited_s = now_s - segment.checked_s
-    if segment.status == "known":
+    if segment.status == "known" and not segment.evidence.is_narrow:
         return waited_s >= _SETTLED_S
     if len(segment.evidence) < POOL_SIZE:
         return waited_s >= _WHILE_POOLING_S
-    if waited_s < _UNKNOWN_S or not track.has_just_glanced:
+    if segment.status == "known":
+        return waited_s >= _UNSETTLED_S
+    if waited_s < _UNSETTLED_S or not track.has_just_glanced:
         return False
     handicap = 0.0 if waited_s >= _SETTLED_S else _CLEARLY_CLEARER
     return segment.evidence.would_take(clarity(track.sighting.face) - handicap, now_s)

@@ -23,6 +23,7 @@ from livefaces.vision.tracker import Sighting
 _GLANCE_EVERY_S = 0.5
 _BEYOND_DOUBT = 0.75
 """After an abrupt change, a glance that is less alike than this also asks for an identity check."""
+_CLEAR_BEYOND_DOUBT = 0.7
 _RESUME_WITHIN_S = 5.0
 _EARLIER_KEPT = 3
 
@@ -90,7 +91,10 @@ class Track:
         if name := self.segment.evidence.name:
             alone = matcher.check(probe)
             is_another = alone.name is not None and alone.name != name
-            is_refuted = self.needs_confirming and (alone.is_unlike or alone.nearest != name)
+            is_telling = (
+                self.needs_confirming or self.segment.evidence.is_narrow or probe["clarity"] >= _CLEAR_BEYOND_DOUBT
+            )
+            is_refuted = is_telling and (alone.is_unlike or alone.nearest != name)
             if is_another or is_refuted:
                 # The view may only have been blurred, so the face can come back to its segment.
                 self._earlier = [] if is_another else [*self._earlier, self.segment][-_EARLIER_KEPT:]
@@ -118,8 +122,8 @@ class Track:
         if segment is None:
             segment = Segment(self._attributes, sighting.time_s, before.evidence.name or before.expected)
         else:
-            is_continuous = segment is before and not sighting.abrupt
-            self.needs_confirming |= segment.looks.likeness(features) < (SAME_FACE if is_continuous else _BEYOND_DOUBT)
+            is_steady = segment is before and not sighting.abrupt
+            self.needs_confirming |= segment.looks.likeness(features) < (SAME_FACE if is_steady else _BEYOND_DOUBT)
         segment.looks.add(features)
         self._earlier = [one for one in (*recent, before) if one is not segment]
         self._earlier.sort(key=lambda one: (one.evidence.name is not None, one.seen_s))

@@ -48,7 +48,7 @@ class LiveSource:
         self.started_at = self._arrived_at = time.perf_counter()
         self._newest: Frame | None = None
         self._index = self._dropped_in_a_row = 0
-        self._is_after_break = False
+        self._is_after_break, self._last_rows = False, np.zeros(0)
         self._cause = f"{name} sends no pictures."
         self._arrival, self._closed = threading.Condition(), threading.Event()
         first = self._warmed_up(capture) if capture else None
@@ -105,11 +105,11 @@ class LiveSource:
             if capture is None:
                 try:
                     capture = self._reopen()
-                    self._hand_over(self._warmed_up(capture), is_reopened=True)
+                    self._is_after_break = True
+                    self._take(self._warmed_up(capture))
                 except LivefacesError as error:
                     capture, self._cause = None, str(error)
             if capture is not None:
-                self._cause = f"{self.name} sends no pictures."
                 self._read_until_it_fails(capture)
                 capture.release()
                 capture = None
@@ -118,19 +118,13 @@ class LiveSource:
             capture.release()
 
     def _read_until_it_fails(self, capture: Capture) -> None:
-        last, changed_at = np.zeros(0), time.perf_counter()
+        changed_at = time.perf_counter()
         while not self._closed.is_set() and time.perf_counter() - changed_at <= STALLED_S:
             is_grabbed = grabbed(capture)
             if is_grabbed and self._skips_frame():
                 changed_at = time.perf_counter()
             elif is_grabbed and (picture := retrieved(capture)) is not None:
-                # An unplugged camera may repeat its last frame; a real sensor's noise never repeats.
-                if self._is_camera and np.array_equal(picture[_SAMPLED_ROWS], last):
-                    self._cause = f"{self.name} repeats one picture."
-                else:
-                    last, changed_at = picture[_SAMPLED_ROWS].copy(), time.perf_counter()
-                    self._cause = f"{self.name} sends no pictures."
-                self._hand_over(picture)
+                changed_at = time.perf_counter() if self._take(picture) else changed_at
             elif is_grabbed or self._is_camera:  # one bad frame is no outage, but a stream that has ended is
                 self._closed.wait(_AFTER_A_BAD_FRAME_S)
             else:
@@ -145,12 +139,20 @@ class LiveSource:
             self._count_arrival()
             return True
 
-    def _hand_over(self, picture: np.ndarray, is_reopened: bool = False) -> None:
+    def _take(self, picture: np.ndarray) -> bool:
+        """Hands a picture over, unless it is the last one again, as from an unplugged camera: noise never repeats."""
+        if self._is_camera and np.array_equal(picture[_SAMPLED_ROWS], self._last_rows):
+            self._cause = f"{self.name} repeats one picture."
+            return False
+        self._last_rows, self._cause = picture[_SAMPLED_ROWS].copy(), f"{self.name} sends no pictures."
+        self._hand_over(picture)
+        return True
+
+    def _hand_over(self, picture: np.ndarray) -> None:
         picture = rotated(picture, self._rotate)
         with self._arrival:
             if self._newest is not None:
                 self._dropped_in_a_row += 1
-            self._is_after_break |= is_reopened
             self._count_arrival()
             time_s = round(self._arrived_at - self.started_at, 6)
             self._newest = Frame(picture, time_s, self._index, self.name, self.camera, time.time())

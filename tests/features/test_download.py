@@ -23,7 +23,7 @@ def hub(tmp_path, monkeypatch):
 
     class Handler(SimpleHTTPRequestHandler):
         def log_message(self, *_):
-            requests.append(self.path)
+            requests.append(self.requestline)
 
     served = tmp_path / "hub/opencv/face_recognition_sface/resolve/main" / SFACE.file_name
     served.parent.mkdir(parents=True)

@@ -36,7 +36,7 @@ def test_the_check_uses_the_present_gallery_and_says_what_differs(cli, recorded)
     first_named = next(line["frame"] for line in map(json.loads, recorded.splitlines()) if "Collins" in str(line))
     outcome = cli("replay", "rec", "--check")
     assert outcome.status == 1 and f"Frame {first_named} " in outcome.err
-    assert "nearest was 'Collins', now 'Eileen'" in outcome.err
+    assert '"Collins" was enrolled then' in outcome.err
     assert cli("replay", "rec", "--jsonl", "-").out == recorded
 
 

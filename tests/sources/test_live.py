@@ -120,13 +120,12 @@ def test_a_slow_reader_gets_the_newest_frame_and_the_replay_is_still_exact(devic
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"), [({"frozen": True}, "repeats one picture"), ({"plugged": False}, "sends no")]
+    ("fault", "said"), [({"frozen": True}, "repeats one picture"), ({"plugged": False}, "Cannot open")]
 )
 def test_a_failed_camera_is_noticed_and_reopened(device, fault, said):
     with closing(open_source(camera=0)) as source:
         vars(device).update(fault)
-        wait_for(lambda: said in (source.trouble or "") and len(device.opened) > 1)
-        next(source.poll())
+        wait_for(lambda: next(source.poll()) is None and said in (source.trouble or "") and len(device.opened) > 1)
         device.frozen, device.plugged = False, True
         assert next(iter(source)).afresh and source.trouble is None
 

@@ -118,7 +118,7 @@ def test_both_attribute_stages_learn(tmp_path, packs, backbone):
 def test_held_out_people_and_anyone_in_a_benchmark_are_scored_and_not_trained_on(tmp_path, packs, face_teacher):
     people = read_pack(packs, "people")
     write_pack(tmp_path, "people", people)
-    write_pack(tmp_path, "ymu", Pack(people.crops_bgr[:6], names(6), 100 + people.person[:6]))
+    write_pack(tmp_path, "lfw", Pack(people.crops_bgr[:6], names(6), 100 + people.person[:6]))
     trained = load_photos(tmp_path, FaceTeacher(face_teacher, (-1, 1), "cpu"), tmp_path, "cpu").crops
     is_trained = [
         any(torch.equal(crop, other) for other in trained) for crop in pack_tensor(read_pack(tmp_path, "people"), "cpu")
@@ -126,7 +126,7 @@ def test_held_out_people_and_anyone_in_a_benchmark_are_scored_and_not_trained_on
 
     assert not any(is_trained[:6] + is_trained[40:]) and sum(is_trained) > 20
     tests = load_tests(tmp_path, "cpu")
-    assert [len(test.crops) for test in tests] == [8, 6]
+    assert [len(test.crops) for test in tests] == [6, 8]
     assert list(score_tests(tests, lambda crops: crops.flatten(1) - 128.0).values()) == [1, 1]
 
 
