@@ -112,7 +112,7 @@ def _judged(
 
 def doorways(data: Path, work: Path) -> dict[str, Row]:
     """Every second person is enrolled, from one photo or clip."""
-    actors, rng, rows = _actors(data), np.random.default_rng(0), {}
+    actors, rng, rows = _actors(data), np.random.default_rng(1), {}
     pairs = [[actors[place] for place in rng.permutation(len(actors))[:2]] for _ in range(_CLIPS)]
     plans = [list(_PLANS.values())[number % len(_PLANS)] for number in range(_CLIPS)]
     for number, (pair, plan) in enumerate(zip(pairs, plans, strict=True)):

@@ -6,6 +6,9 @@ import numpy as np
 
 from livefaces.vision.face import Face
 
+FAINT_CLARITY = 0.6
+"""Landmarks that have slipped half off a face seldom give more."""
+
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:

@@ -15,7 +15,7 @@ from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.parallel import read_ahead
 from livefaces.pipeline import schedule
-from livefaces.pipeline.glimpse import Glimpse
+from livefaces.pipeline.glimpse import FAINT_CLARITY, Glimpse
 from livefaces.pipeline.segment import Track
 from livefaces.results import FaceDetail, FaceResult, FrameResult, Status
 from livefaces.sources.frame import Frame
@@ -162,6 +162,8 @@ class Pipeline:
     def _glimpse(self, track: Track, verdict: _Verdict) -> Glimpse:
         segment = track.segment
         assert segment.looks.vector is not None
+        may_be_a_slip = track.sighting.crowded and not verdict.name and segment.looks.best_clarity < FAINT_CLARITY
+        is_no_portrait = verdict.is_live or (verdict.has_moved and not self._require_live)
         return Glimpse(
             segment.key,
             verdict.track,
@@ -171,7 +173,7 @@ class Pipeline:
             looks=segment.looks.vector,
             clarity=segment.looks.best_clarity,
             is_live=verdict.is_live,
-            is_visitor=verdict.is_live or (verdict.has_moved and not self._require_live),
+            is_visitor=is_no_portrait and not may_be_a_slip,
             fresh_face=verdict.face if track.has_just_glanced else None,
         )
 

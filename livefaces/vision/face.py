@@ -134,7 +134,7 @@ class Face:
         """The same face in `image_bgr`, into which the (2, 3) similarity `matrix` maps its points."""
         (a, b, x), (c, d, y) = matrix.tolist()
         with_depth = np.array([[a, b, 0, x], [c, d, 0, y], [0, 0, math.hypot(a, c), 0]])
-        landmarks = cv2.transform(self.landmarks[None], with_depth)[0].astype(np.float32)
+        landmarks = cv2.transform(self.landmarks[None].astype(float), with_depth)[0].astype(np.float32)
         irises = None if self.irises is None else self.irises @ matrix[:, :2].T + matrix[:, 2]
         return Face(image_bgr, landmarks, irises, self.presence)
 

@@ -7,7 +7,7 @@ import numpy as np
 from livefaces.vision.confirming import LENIENT_PRESENCE, confirm, is_convincing, is_ornament, turned_upright
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.finder import is_new
-from livefaces.vision.likeness import is_still, may_be_another, slid, thumbnail
+from livefaces.vision.likeness import correlation, is_still, may_be_another, slid, thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.search import Search
 
@@ -25,7 +25,8 @@ _SMALLEST = 12
 _TOUCHING_OVERLAP, _NEARBY_OVERLAP = 0.05, 0.2
 _LEAP_WIDTHS = 0.1
 _FASTEST_WIDTHS_A_SECOND = 3
-_CLOSE_UP_ZOOM = 3
+_CLOSE_UP_ZOOM, _NEAR_ZOOM = 3, 2
+_UNRECOGNISABLE, _SLIPPED_WIDTHS = 0.4, 0.22
 _SMALLEST_SIZE_RATIO, _LARGEST_SIZE_RATIO = 0.6, 1.6
 
 
@@ -133,10 +134,24 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
         return None
     small, (dx, dy) = thumbnail(face), _MOMENTUM * (face.centre_xy - before.face.centre_xy)
     abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.latest_thumbnail)
+    if abrupt and correlation(small, before.latest_thumbnail) < _UNRECOGNISABLE and (centred := _recentred(face)):
+        face, small = centred, thumbnail(centred)
+        dx, dy = _MOMENTUM * (face.centre_xy - before.face.centre_xy)
     has_faded = is_convincing(before.face) and not is_convincing(face)
     if abrupt and has_faded and (turned := turned_upright(image_bgr, face.region, face)):
         face, small = turned, thumbnail(turned)
     return Sighting(before.track, face, small, small, time_s, time_s, abrupt, step_xy=(dx, dy))
+
+
+def _recentred(face: Face) -> Face | None:
+    """The face where the detector has it, if the landmarks have slipped. After a leap they can be an eye off."""
+    view = replace(face.region, side=_NEAR_ZOOM * face.region.side)
+    nearby = [
+        one for one in detect(face.image_bgr, view, near=True) if overlap(one.xyxy, face.xyxy) > _TOUCHING_OVERLAP
+    ]
+    nearest = max(nearby, key=lambda one: overlap(one.xyxy, face.xyxy), default=None)
+    has_slipped = nearest and abs(nearest.region.centre_xy[0] - face.centre_xy[0]) > _SLIPPED_WIDTHS * face.width
+    return confirm(face.image_bgr, nearest) if nearest and has_slipped else None
 
 
 def _unchanged(before: Sighting, image_bgr: np.ndarray) -> tuple[Face, np.ndarray] | None:

@@ -15,7 +15,7 @@ from livefaces.visits.visit import Visit, visit_id
 LONGEST_WAIT_S = 3.0
 _FIRM_AFTER_S = 1.2
 """For a clear face that is nothing like anyone enrolled. A near miss gets the longest wait."""
-_SHORTEST_STAY_S = 0.25
+_SHORTEST_STAY_S, _SHORTEST_FAINT_STAY_S = 0.25, 0.55
 """An unnamed face that is gone sooner was probably none."""
 _NO_CLOCK = 86_400.0
 
@@ -104,7 +104,7 @@ class Doorway:
             elif new.name and not host.name:
                 host.name = new.name
                 yield self._event("named", host, time_s)
-        elif new.name or new.last_s - new.first_s >= _SHORTEST_STAY_S:
+        elif new.name or new.seen_for_s >= (_SHORTEST_FAINT_STAY_S if new.is_faint else _SHORTEST_STAY_S):
             new.is_announced = True
             yield self._event("arrived", new, time_s)
         else:

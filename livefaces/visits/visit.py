@@ -7,11 +7,12 @@ import numpy as np
 
 from livefaces.enrolment.views import BestViews
 from livefaces.identity.looks import CLEAR_ENOUGH, SAME_PERSON
-from livefaces.pipeline.glimpse import Glimpse
+from livefaces.pipeline.glimpse import FAINT_CLARITY, Glimpse
 
 _ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 _ID_LENGTH, _ID_HASH_BYTES = 26, 10
 _SEGMENTS_KEPT = 12
+_BRIEF_S, _LONGEST_FRAME_S, _PLAINLY_CLEAR = 0.7, 0.25, 0.7
 _STRICTER_FOR_A_NAME, _LOOSER_ON_ONE_TRACK = 0.1, 0.15
 _UNCLEAR_BUT_ALIKE = 0.3
 """Enough for a face that is too unclear to be announced as anyone else."""
@@ -31,6 +32,7 @@ class Visit:
     def __init__(self, id_: str, camera: str, first_s: float, wall_at_zero: float, keeps_pictures: bool) -> None:
         self.id, self.camera, self.wall_at_zero = id_, camera, wall_at_zero
         self.first_s = self.last_s = first_s
+        self.seen_for_s = 0.0
         self.name: str | None = None
         self.is_announced = self.is_live = False
         self.stranger_since_s: float | None = None
@@ -44,10 +46,17 @@ class Visit:
     def is_unclear(self) -> bool:
         return self.name is None and self._clarity < CLEAR_ENOUGH
 
+    @property
+    def is_faint(self) -> bool:
+        """Whether it is too poor or brief to show that someone else came. It may be a blur, or slipped landmarks."""
+        is_brief = self.seen_for_s < _BRIEF_S and self._clarity < _PLAINLY_CLEAR
+        return self.name is None and (is_brief or self._clarity < FAINT_CLARITY)
+
     def holds(self, segment: object) -> bool:
         return segment in self._latest
 
     def see(self, glimpse: Glimpse, time_s: float) -> None:
+        self.seen_for_s += min(time_s - self.last_s, _LONGEST_FRAME_S)
         self.last_s, self.is_live = time_s, self.is_live or glimpse.is_live
         self._clarity = max(self._clarity, glimpse.clarity)
         self._remember(glimpse)
@@ -65,7 +74,7 @@ class Visit:
     def absorb(self, other: "Visit") -> None:
         """Takes over a visit that turned out to be the same stay. Its name is the caller's to announce."""
         self.last_s, self.is_live = max(self.last_s, other.last_s), self.is_live or other.is_live
-        self._clarity = max(self._clarity, other._clarity)
+        self._clarity, self.seen_for_s = max(self._clarity, other._clarity), self.seen_for_s + other.seen_for_s
         for companion in other.seen_with:
             companion.seen_with.add(self)
         self.seen_with |= other.seen_with
@@ -78,12 +87,14 @@ class Visit:
         """By how much the two are alike enough to be one stay. It is negative if they are not."""
         if self.name and other.name:
             return np.inf if self.name == other.name else -np.inf
-        if other in self.seen_with or not (self._latest and other._latest):
+        if not (self._latest and other._latest):
             return -np.inf
         likeness = self._likeness(other)
         shares_a_track = bool(self._tracks() & other._tracks())
-        if shares_a_track and (self.is_unclear or other.is_unclear):
+        if shares_a_track and (self.is_faint or other.is_faint):
             return max(likeness, 0.0)
+        if other in self.seen_with:
+            return -np.inf
         if other.is_unclear:
             return likeness - _UNCLEAR_BUT_ALIKE
         needed = SAME_PERSON + _STRICTER_FOR_A_NAME if self.name or other.name else SAME_PERSON
