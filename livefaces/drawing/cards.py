@@ -74,7 +74,7 @@ class Card:
     details: bool
     side: int = BELOW
     width: int = 0
-    tag_rows: int | None = None
+    tag_rows: int = 0
 
     def draw(
         self, picture: np.ndarray, result: Labelled, words: Sequence[str], face: Box, faces: list[Box], taken: list[Box]
@@ -83,9 +83,10 @@ class Card:
         picture_wh = picture.shape[1], picture.shape[0]
         plate, tag_height = self._plate(result, picture_wh[0]), self._tag("x").size_wh[1] + _GAP
         most_rows = _DETAILED_TAG_ROWS if self.details else _TAG_ROWS
-        choices = [(rows, side) for rows in (most_rows, 1, 0) for side in SIDES]
-        # It stays as it was for as long as that fits.
-        for rows, side in choices if self.tag_rows is None else [(self.tag_rows, self.side), *choices]:
+        choices = [(rows, side) for rows in range(most_rows, -1, -1) for side in (self.side, *SIDES)]
+        # It stays on its side for as long as it has room there for as many tags as it had.
+        staying = [(rows, self.side) for rows in range(most_rows, self.tag_rows - 1, -1)] if self.tag_rows else []
+        for rows, side in staying + choices:
             room = beside(face, (self.width, plate.size_wh[1] + rows * tag_height), picture_wh, side)
             if not covered(room, faces + taken):
                 self.tag_rows, self.side = rows, side
@@ -113,7 +114,7 @@ class Card:
         for tag in map(self._tag, words):
             if x + tag.size_wh[0] > width:
                 x, row = 0, row + 1
-            if row < (self.tag_rows or 0):
+            if row < self.tag_rows:
                 offset = plate_height + row * tag_height
                 y = top + height - offset - tag_height if self.side == ABOVE else top + offset + _GAP
                 tag.paste(picture, left + x, y)
@@ -130,7 +131,7 @@ class Card:
         picture_wh: Size,
     ) -> Box | None:
         """In a crowd, the plate goes further off, on a line. A close-up that fills the picture gives up a corner."""
-        self.tag_rows, places = None, list(around(face, plate.size_wh, picture_wh))
+        self.tag_rows, places = 0, list(around(face, plate.size_wh, picture_wh))
         room = next((place for place in places if not covered(place, faces + taken)), None)
         if room is None and len(faces) == 1:
             room = min(places[-len(SIDES) :], key=lambda corner: covered(corner, faces + taken))
