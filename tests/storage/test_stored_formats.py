@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import names_in
-from faces import COLLINS, head
+from faces import COLLINS, HOPPER, head
 from PIL import Image
 
 import livefaces
@@ -43,6 +43,28 @@ def test_version_1_opens_whole(cli, stored, home, monkeypatch):
     monkeypatch.setenv("LIVEFACES_HOME", "elsewhere")
     assert cli("gallery", "import", "export.zip").status == 0
     assert names_in(cli("identify", COLLINS, "--jsonl", "-").lines[0]) == ["Eileen Collins"]
+
+
+def test_version_2_and_the_first_history_open_whole(cli, home, monkeypatch):
+    shutil.copytree(SAMPLES.with_name("2"), ".", dirs_exist_ok=True)
+    assert names_in(cli("identify", COLLINS, "--jsonl", "-").lines[0]) == ["Eileen Collins"]
+    assert len(Gallery().capture(1).pictures()) > 1
+    assert cli("replay", "recording", "--jsonl", "-").out == Path("recording/results.jsonl").read_text()
+    assert [event["event"] for event in cli("replay", "recording", "--events", "-").lines] == ["arrived", "left"]
+    named, stranger = json.loads(cli("visits", "list", "--json").out)
+    assert (named["name"], named["camera"], stranger["name"]) == ("Eileen Collins", "door", None)
+    assert cli("visits", "name", stranger["visit"], "Grace Hopper").status == 0
+    assert names_in(cli("identify", HOPPER, "--jsonl", "-").lines[0]) == ["Grace Hopper"]
+    monkeypatch.setenv("LIVEFACES_HOME", "elsewhere")
+    assert livefaces.check_replay("recording", names_only=True, gallery="export.zip") == 5
+    assert cli("gallery", "import", "export.zip").status == 0 and len(Gallery().capture(1).pictures()) > 1
+
+
+def test_a_gallery_of_version_1_is_whole_after_its_first_change(stored):
+    before = Gallery().capture(1), Gallery().people()
+    livefaces.enroll("Grace Hopper", HOPPER)
+    assert (Gallery().capture(1), Gallery().people()[:1]) == before
+    Gallery().check_health()
 
 
 def test_a_newer_version_is_refused_by_name_and_left_alone(cli, stored, home):
