@@ -5,14 +5,13 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.quiet import quieten_opencv
 from livefaces.sources.addresses import shown_path
-from livefaces.sources.capture import describe_mode, grabbed, retrieved
+from livefaces.sources.capture import Wrapper, describe_mode, grabbed, retrieved
 
 DEFAULT_RESOLUTION = (640, 480)
 """Every camera holds 30 frames a second at this size, even one that ignores the request for MJPG."""
@@ -38,23 +37,12 @@ class Camera:
     name: str
 
 
-class OpenCamera:
+class OpenCamera(Wrapper):
     """A capture that knows its camera's name."""
 
     def __init__(self, capture: cv2.VideoCapture, device_name: str) -> None:
-        self._capture, self.device_name = capture, device_name
-
-    def grab(self) -> bool:
-        return self._capture.grab()
-
-    def retrieve(self) -> tuple[bool, Any]:
-        return self._capture.retrieve()
-
-    def get(self, what: int) -> float:
-        return self._capture.get(what)
-
-    def release(self) -> None:
-        self._capture.release()
+        super().__init__(capture)
+        self.device_name = device_name
 
 
 def list_cameras() -> list[Camera]:

@@ -26,6 +26,25 @@ class Capture(Protocol):
     def release(self) -> None: ...
 
 
+class Wrapper:
+    """A capture that passes every call on to another. Subclasses change what they must."""
+
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+
+    def grab(self) -> bool:
+        return self._capture.grab()
+
+    def retrieve(self) -> tuple[bool, Any]:
+        return self._capture.retrieve()
+
+    def get(self, what: int) -> float:
+        return self._capture.get(what)
+
+    def release(self) -> None:
+        self._capture.release()
+
+
 def check_rotation(degrees: int) -> None:
     if degrees and degrees not in _ROTATIONS:
         raise UnusableInput(f"A picture can be rotated by 90, 180 or 270 degrees clockwise, not by {degrees}.")

@@ -1,20 +1,21 @@
 """A network camera's address as a capture, whether it sends a stream or one picture at a time."""
 
 import time
-from typing import Any
 
 import cv2
 
 from livefaces.errors import Unavailable
 from livefaces.sources.addresses import shown_address, usable_address
-from livefaces.sources.capture import open_with_ffmpeg
+from livefaces.sources.capture import Wrapper, open_with_ffmpeg
 from livefaces.sources.certificates import trust_usual_authorities
 
 POLL_EVERY_S = 0.15
 
 
-class Stream:
+class Stream(Wrapper):
     """An HTTP address that ends after one picture gives stills, and is asked again as if it were a video."""
+
+    _capture: cv2.VideoCapture
 
     def __init__(self, address: str) -> None:
         self._address = usable_address(address)
@@ -41,15 +42,6 @@ class Stream:
         if is_grabbed:
             self._grabs += 1
         return is_grabbed
-
-    def retrieve(self) -> tuple[bool, Any]:
-        return self._capture.retrieve()
-
-    def get(self, what: int) -> float:
-        return self._capture.get(what)
-
-    def release(self) -> None:
-        self._capture.release()
 
     def _connect(self) -> None:
         self._connected_at, self._grabs = time.perf_counter(), 0

@@ -4,10 +4,9 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from livefaces.sources.addresses import is_url, shown_address, usable_address
-from livefaces.sources.capture import Capture, ffmpeg_path, frame_rate, open_with_ffmpeg
+from livefaces.sources.capture import Capture, Wrapper, ffmpeg_path, frame_rate, open_with_ffmpeg
 from livefaces.sources.live import LiveSource
 from livefaces.sources.stream import Stream
 from livefaces.sources.video import VideoFile
@@ -15,12 +14,12 @@ from livefaces.sources.video import VideoFile
 _CATCH_UP_S = 0.5
 
 
-class Paced:
+class Paced(Wrapper):
     """A capture of something recorded, which gives its frames at their own rate and starts over at the end."""
 
     def __init__(self, capture: Capture, reopen: Callable[[], Capture]) -> None:
-        self._capture, self._reopen = capture, reopen
-        self._due_at = time.perf_counter()
+        super().__init__(capture)
+        self._reopen, self._due_at = reopen, time.perf_counter()
 
     def grab(self) -> bool:
         time.sleep(max(0.0, self._due_at - time.perf_counter()))
@@ -30,15 +29,6 @@ class Paced:
         self._capture.release()
         self._capture = self._reopen()
         return self._capture.grab()
-
-    def retrieve(self) -> tuple[bool, Any]:
-        return self._capture.retrieve()
-
-    def get(self, what: int) -> float:
-        return self._capture.get(what)
-
-    def release(self) -> None:
-        self._capture.release()
 
 
 def check_source(source: str) -> None:
