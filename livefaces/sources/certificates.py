@@ -16,9 +16,14 @@ def trust_usual_authorities() -> None:
     import ssl
 
     import certifi
+    import cv2
 
-    if sys.platform == "linux":
+    checks_by_itself = not cv2.__version__.startswith("5.0.")
+    if sys.platform == "linux" or not checks_by_itself:
         os.environ.setdefault(_BUNDLE_VARIABLE, ssl.get_default_verify_paths().cafile or certifi.where())
+    if not checks_by_itself:  # these options take the place of OpenCV's own, which is the last
+        options = f"tls_verify;1|ca_file;{os.environ[_BUNDLE_VARIABLE]}|rtsp_flags;prefer_tcp"
+        os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = options
 
 
 def trust_certificate(certificate: Path) -> None:

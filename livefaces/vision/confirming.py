@@ -1,6 +1,6 @@
 """From a detection to a face's landmarks, whichever way up it is, and also when the picture's edge cuts it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -16,6 +16,8 @@ LENIENT_PRESENCE = -3.0
 _STRICT_PRESENCE, _HOPELESS_PRESENCE = 8.0, -8.0
 _ROUGH_PASS_ALLOWANCE = 11.0
 """The first pass is framed by the detector's box, and scores lower for that."""
+EVERY_TURN = (2, 1, 3)
+"""In quarters, the likeliest first."""
 _TURN_ADVANTAGE = 5.0
 _NEAR_THE_EDGE = 0.1
 _ORNAMENT_WIDTHS, _WORN_WITHIN_WIDTHS = 0.5, 1.5
@@ -37,14 +39,19 @@ def is_ornament(face: Face, others: Iterable[Face]) -> bool:
     )
 
 
+def turns_to_try(found: Sequence[Face]) -> Sequence[int]:
+    """Every way up for a picture's first face. Once one shows which way is up, only upside down is worth its cost."""
+    return EVERY_TURN[:1] if found else EVERY_TURN
+
+
 def confirm(
-    image_bgr: np.ndarray, detection: Detection, min_presence: float | None = None, may_be_turned: bool = False
+    image_bgr: np.ndarray, detection: Detection, min_presence: float | None = None, turns: Sequence[int] = ()
 ) -> Face | None:
     """Landmarks for a detection, unless the landmark model sees no face there.
 
     Args:
         min_presence: By default, the less sure the detector is, the surer the landmark model must be.
-        may_be_turned: Whether to try the other ways up even where nothing like an upright face is seen.
+        turns: The quarter turns to try if no convincing face is seen. See `turns_to_try`.
     """
     if min_presence is None:
         scores, presences = (_DOUBTFUL_SCORE, _CERTAIN_SCORE), (_STRICT_PRESENCE, LENIENT_PRESENCE)
@@ -53,18 +60,18 @@ def confirm(
     if face and is_convincing(face):
         return face
     completed = _completed_by_mirror(image_bgr, detection)
-    if completed is None and (face or may_be_turned):
-        return turned_upright(image_bgr, face.region if face else detection.region, face) or face
+    if completed is None and (face or turns == EVERY_TURN):
+        return turned_upright(image_bgr, face.region if face else detection.region, face, turns) or face
     return completed or face
 
 
-def turned_upright(image_bgr: np.ndarray, region: Region, doubtful: Face | None) -> Face | None:
+def turned_upright(image_bgr: np.ndarray, region: Region, doubtful: Face | None, turns: Sequence[int]) -> Face | None:
     """The face in the region if it is clearly one on its side or upside down.
 
     The landmark model fits an upright face to it anyway, and two strangers fitted so look alike.
     """
     least = max(CONVINCING_PRESENCE, doubtful.presence + _TURN_ADVANTAGE) if doubtful else CONVINCING_PRESENCE
-    for quarters in (2, 1, 3):
+    for quarters in turns:
         if face := _in_two_passes(image_bgr, replace(region, tilt_rad=region.tilt_rad + quarters * np.pi / 2), least):
             return face
     return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from livefaces.vision.confirming import LENIENT_PRESENCE, confirm, is_convincing, is_ornament
+from livefaces.vision.confirming import EVERY_TURN, LENIENT_PRESENCE, confirm, is_convincing, is_ornament, turns_to_try
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.mediapipe_models import Detection, detect
 from livefaces.vision.views import FINEST_VIEW, SMALL_PICTURE, tile_levels, whole_view, wide_view
@@ -41,10 +41,14 @@ def find_faces(image_bgr: np.ndarray) -> list[Face]:
 def _quarters_turned(image_bgr: np.ndarray, faces: list[Face]) -> int:
     """By how many quarters the picture is turned clockwise, judged by its clear faces."""
     clear = [face for face in faces if is_convincing(face)]
-    for quarters in () if clear else (2, 1, 3):
+    for quarters in () if clear else EVERY_TURN:
         zoom = _SMALL_PICTURE_ZOOM if max(image_bgr.shape) < SMALL_PICTURE else 1.0
         for detection in detect(image_bgr, replace(whole_view(image_bgr, zoom), tilt_rad=quarters * np.pi / 2)):
-            if detection.score >= _SURE_DETECTION and (face := confirm(image_bgr, detection)) and is_convincing(face):
+            if (
+                detection.score >= _SURE_DETECTION
+                and (face := confirm(image_bgr, detection, turns=EVERY_TURN))
+                and is_convincing(face)
+            ):
                 return face.quarters_turned
     turns = [face.quarters_turned for face in clear]
     return 0 if not turns or 0 in turns else turns[0]
@@ -58,7 +62,7 @@ def _search(image_bgr: np.ndarray) -> list[Face]:
         detections = [found for view in views for found in detect(image_bgr, view)]
         for detection in sorted(detections, key=lambda found: -found.score):
             if len(faces) < MAX_FACES_IN_PHOTO and is_new(detection.xyxy, faces):
-                face = confirm(image_bgr, detection, may_be_turned=not faces)
+                face = confirm(image_bgr, detection, turns=turns_to_try(faces))
                 if face is not None and is_new(face.xyxy, faces):
                     faces.append(face)
         return detections
@@ -89,7 +93,7 @@ def _tight_crop(image_bgr: np.ndarray, detections: list[Detection]) -> list[Face
         (Detection(np.zeros(4), whole_view(image_bgr, zoom), 0), _UNDETECTED_PRESENCE) for zoom in _TIGHT_CROP_ZOOMS
     ]
     for detection, min_presence in large + whole:
-        if face := confirm(image_bgr, detection, min_presence):
+        if face := confirm(image_bgr, detection, min_presence, EVERY_TURN):
             return [face]
     return []
 

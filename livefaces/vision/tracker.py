@@ -4,7 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from livefaces.vision.confirming import LENIENT_PRESENCE, confirm, is_convincing, is_ornament, turned_upright
+from livefaces.vision.confirming import (
+    EVERY_TURN,
+    LENIENT_PRESENCE,
+    confirm,
+    is_convincing,
+    is_ornament,
+    turned_upright,
+    turns_to_try,
+)
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.finder import is_new
 from livefaces.vision.likeness import correlation, is_still, may_be_another, slid, thumbnail
@@ -84,7 +92,7 @@ class Tracker:
                 for detection in sorted(detect(image_bgr, view), key=lambda found: -found.region.side):
                     if len(self._sightings) < MAX_FACES and is_new(detection.xyxy, self._faces()):
                         expected = any(overlap(detection.xyxy, lost.face.xyxy) for lost in self._lost)
-                        face = confirm(image_bgr, detection, 0 if expected else None, may_be_turned=not self._sightings)
+                        face = confirm(image_bgr, detection, 0 if expected else None, turns_to_try(self._faces()))
                         self._admit(face, time_s)
 
         self._sightings.sort(key=lambda sighting: sighting.track)
@@ -134,11 +142,12 @@ def _follow(before: Sighting, image_bgr: np.ndarray, time_s: float) -> Sighting 
         return None
     small, (dx, dy) = thumbnail(face), _MOMENTUM * (face.centre_xy - before.face.centre_xy)
     abrupt = time_s - before.time_s > GAP_S or may_be_another(small, before.latest_thumbnail)
-    if abrupt and correlation(small, before.latest_thumbnail) < _UNRECOGNISABLE and (centred := _recentred(face)):
+    is_unrecognisable = abrupt and correlation(small, before.latest_thumbnail) < _UNRECOGNISABLE
+    if is_unrecognisable and (centred := _recentred(face)):
         face, small = centred, thumbnail(centred)
         dx, dy = _MOMENTUM * (face.centre_xy - before.face.centre_xy)
     has_faded = is_convincing(before.face) and not is_convincing(face)
-    if abrupt and has_faded and (turned := turned_upright(image_bgr, face.region, face)):
+    if is_unrecognisable and has_faded and (turned := turned_upright(image_bgr, face.region, face, EVERY_TURN)):
         face, small = turned, thumbnail(turned)
     return Sighting(before.track, face, small, small, time_s, time_s, abrupt, step_xy=(dx, dy))
 

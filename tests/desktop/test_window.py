@@ -56,6 +56,13 @@ class Screen:
         window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "^livefaces$"))[0]
         self.xdotool("mousemove", "300", "300", "windowfocus", window, "key", "--delay", "250", *keys)
 
+    def type(self, *keys):
+        """Waits for each key to show at the bottom: of two that arrive within one slow frame, OpenCV drops one."""
+        for key in keys:
+            before = self.grab()[330:]
+            self.press(key)
+            wait_for(lambda before=before: (self.grab()[330:] != before).any(), key)
+
     def grab(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.display))[..., ::-1].astype(int)
 
@@ -77,7 +84,7 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     wait_for(lambda: len(results_in("out.jsonl")) > 2)
     assert screen.count(GREEN) < 50 and screen.count(RED) < 300
 
-    screen.press("e", "A", "d", "x", "BackSpace", "a", "Return")
+    screen.type("e", "A", "d", "x", "BackSpace", "a", "Return")
     wait_for(lambda: screen.count(GREEN) > 1000, "the name")
     assert [person.name for person in Gallery().people()] == ["Ada"]
 
@@ -98,8 +105,9 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
         screen.press(key)
         wait_for(lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300, key)
     paused_at = len(results_in("out.jsonl"))
-    screen.press("n", "Right")
-    wait_for(lambda: len(results_in("out.jsonl")) == paused_at + 2)
+    for steps, key in enumerate(("n", "Right"), start=1):
+        screen.press(key)
+        wait_for(lambda steps=steps: len(results_in("out.jsonl")) == paused_at + steps)
     screen.press("q")
     assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
 
@@ -114,7 +122,7 @@ def test_the_window_fits_the_screen_and_a_click_picks_the_face_to_enrol(screen, 
     width, height = int(geometry["WIDTH"]), int(geometry["HEIGHT"])
     assert width <= 800 and height <= 600
     screen.xdotool("mousemove", "--window", window, str(width * 3 // 4), str(height // 2), "click", "1")
-    screen.press("e", "g", "Return")
+    screen.type("e", "g", "Return")
     wait_for(Gallery().people)
     screen.press("q")
     assert finish(run).status == 0
