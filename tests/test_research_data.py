@@ -23,7 +23,7 @@ def share_named(clips):
     return np.mean([any(face.name for face in result.faces) for clip in clips for result in livefaces.run(clip)])
 
 
-@pytest.mark.parametrize(("model", "least"), [("builtin", 0.8), ("sface", 0.9)])
+@pytest.mark.parametrize(("model", "least"), [("builtin", 0.9), ("combined", 0.9)])
 @pytest.mark.parametrize("signer", "abd")
 def test_signers_are_named_and_their_colleagues_never(sface, monkeypatch, model, least, signer):
     monkeypatch.setenv("LIVEFACES_MODEL", model)
@@ -79,3 +79,12 @@ def test_people_in_makeup_who_follow_each_other_get_their_own_names(sface):
     for number, folder in enumerate(people):
         assert set().union(*seen[15 * number : 15 * number + 15]) <= {folder.name}
     assert sum(map(bool, seen[14::15])) >= 5
+
+
+def test_three_men_are_three_visits_and_a_portrait_is_none():
+    livefaces.enroll("Middle", DATA / "cases/video/three_4s.avi", face=2)
+    events = livefaces.run(VIDEO / "three_faces.avi").events()
+    assert sorted(str(event.name) for event in events if event.event == "left") == ["Middle", "None", "None"]
+    livefaces.enroll("Ada", DATA / "cases/twice/ada.jpg")
+    events = livefaces.run(DATA / "cases/twice/portrait.mp4").events()
+    assert [(event.event, event.name) for event in events] == [("arrived", "Ada"), ("left", "Ada")]

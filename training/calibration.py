@@ -12,13 +12,12 @@ from livefaces.identity.calibration import UNIT_RATE, Calibration, fisher_z, lev
 
 _PAIRS_A_GROUP = 25_000
 _SMOOTHING_Z = 0.01
-_TAIL_RATES = (5e-4, 5e-5)
-"""Those of the default promise with 20 and with 200 enrolled."""
+_HARD_GROUP_DEVIATIONS = {5e-4: 2.2, 5e-5: 2.8}
+"""At the default promise's rates for 20 and for 200 enrolled: how many standard deviations, over groups, a hard
+group's tail lies above the mean one. The rarer rate is measured on fewer pairs."""
 _FEWEST_PAIRS_BEYOND = 4
 _FEWEST_PEOPLE_FOR_A_TAIL = 40
 _SMALL_GALLERY, _DRAWS = 20, 60
-_HARD_GROUP_DEVIATIONS = 2.0
-"""A hard group's tail lies this many standard deviations, over groups, above the mean tail."""
 _CLIP_RATE = 0.005
 _POOLING_POWERS = [tenths / 10 for tenths in range(21)]
 
@@ -66,12 +65,12 @@ def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores
         if group.people >= _FEWEST_PEOPLE_FOR_A_TAIL
     ]
     hard_tails = []
-    for rate in _TAIL_RATES:
+    for rate, deviations in _HARD_GROUP_DEVIATIONS.items():
         excess = [
             np.quantile(units, 1 - rate) - level for units, level in large if rate * len(units) >= _FEWEST_PAIRS_BEYOND
         ]
-        hard_tails.append(np.mean(excess) + _HARD_GROUP_DEVIATIONS * np.std(excess))
-    slope, headroom = np.polyfit([math.log(UNIT_RATE / rate) for rate in _TAIL_RATES], hard_tails, 1).tolist()
+        hard_tails.append(np.mean(excess) + deviations * np.std(excess))
+    slope, headroom = np.polyfit([math.log(UNIT_RATE / rate) for rate in _HARD_GROUP_DEVIATIONS], hard_tails, 1).tolist()
     fitted = replace(
         fitted,
         usual_level=float(levels.mean()),
