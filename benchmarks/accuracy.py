@@ -151,7 +151,7 @@ def _filmed(photo: np.ndarray, seed: int) -> list[np.ndarray]:
 def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
     """YMU in galleries of 19 or so. Everyone's makeup photos follow each other in one place, strangers' too."""
 
-    def one_gallery(model: str, people: list[Path], quarter: int) -> list[tuple[bool, bool, bool, bool]]:
+    def one_gallery(model: str, people: list[Path], quarter: int) -> list[tuple[bool, ...]]:
         settings = _roster(model, work).settings
         for folder in people[quarter::4]:
             livefaces.enroll(folder.name, folder / "bare_1.jpg", settings, force=True)
@@ -165,13 +165,15 @@ def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
         ]
         for number, path in enumerate(shown):
             photo, name = read_photo(path), path.parent.name
-            frames = (livefaces.Frame(picture, number + i / 30) for i, picture in enumerate(_filmed(photo, number)))
+            filmed = _filmed(photo, number)
+            frames = (livefaces.Frame(picture, number + i / 30) for i, picture in enumerate(filmed))
             seen = [{face.name for face in pipeline.process(frame).faces} - {None} for frame in frames]
             still = name in [face.name for face in pipeline.identify(photo).faces]
             outcomes.append(
                 (
                     name in [folder.name for folder in people[quarter::4]],
                     still,
+                    name in [face.name for face in pipeline.identify(filmed[len(filmed) // 2]).faces],
                     any(name in s for s in seen),
                     any(s - {name} for s in seen),
                 )
@@ -181,9 +183,10 @@ def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
     rows = {}
     for model in MODELS:
         found = in_parallel(partial(one_gallery, model, sorted((data / "ymu").iterdir())), range(4))
-        known, still, moving, wrong = np.vstack(list(found)).T
+        known, still, one_frame, moving, wrong = np.vstack(list(found)).T
         rows[model] = {
             "named_in_stills": still[known].mean(),
+            "named_in_one_frame": one_frame[known].mean(),
             "named_in_clips": moving[known].mean(),
             "clips_with_a_wrong_name": wrong.mean(),
         }

@@ -70,7 +70,9 @@ def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores
             np.quantile(units, 1 - rate) - level for units, level in large if rate * len(units) >= _FEWEST_PAIRS_BEYOND
         ]
         hard_tails.append(np.mean(excess) + deviations * np.std(excess))
-    slope, headroom = np.polyfit([math.log(UNIT_RATE / rate) for rate in _HARD_GROUP_DEVIATIONS], hard_tails, 1).tolist()
+    slope, headroom = np.polyfit(
+        [math.log(UNIT_RATE / rate) for rate in _HARD_GROUP_DEVIATIONS], hard_tails, 1
+    ).tolist()
     fitted = replace(
         fitted,
         usual_level=float(levels.mean()),

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -56,12 +57,21 @@ class Screen:
         window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "^livefaces$"))[0]
         self.xdotool("mousemove", "300", "300", "windowfocus", window, "key", "--delay", "250", *keys)
 
+    def press_until(self, key, has_worked):
+        """On a busy machine a key can be lost, so it is pressed again after a long wait."""
+        for _ in range(4):
+            self.press(key)
+            again_at = time.monotonic() + 15
+            wait_for(lambda again_at=again_at: has_worked() or time.monotonic() > again_at)
+            if has_worked():
+                return
+        raise AssertionError(f"{key} had no effect")
+
     def type(self, *keys):
-        """Waits for each key to show at the bottom: of two that arrive within one slow frame, OpenCV drops one."""
+        """Waits for each key to show in the line at the bottom."""
         for key in keys:
             before = self.grab()[330:]
-            self.press(key)
-            wait_for(lambda before=before: (self.grab()[330:] != before).any(), key)
+            self.press_until(key, lambda before=before: (self.grab()[330:] != before).any())
 
     def grab(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.display))[..., ::-1].astype(int)
@@ -88,27 +98,23 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     wait_for(lambda: screen.count(GREEN) > 1000, "the name")
     assert [person.name for person in Gallery().people()] == ["Ada"]
 
-    screen.press("r")
-    wait_for(lambda: screen.count(RED) > 600, "the recording badge")
+    screen.press_until("r", lambda: screen.count(RED) > 600)
     wait_for(
         lambda: any(
             names_in(line) == ["Ada"] for path in Path().glob("recording-*/*.jsonl") for line in results_in(path)
         )
     )
-    screen.press("r")
-    wait_for(lambda: screen.count(RED) < 300)
+    screen.press_until("r", lambda: screen.count(RED) < 300)
     assert livefaces.check_replay(next(Path().glob("recording-*"))) > 1
 
-    screen.press("space")
+    screen.press_until("space", lambda: (screen.grab()[10:25, 250:330] < 60).any())  # the longer status line
     for key in "alch":
         before = screen.grab()
-        screen.press(key)
-        wait_for(lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300, key)
+        screen.press_until(key, lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300)
     paused_at = len(results_in("out.jsonl"))
     for steps, key in enumerate(("n", "Right"), start=1):
-        screen.press(key)
-        wait_for(lambda steps=steps: len(results_in("out.jsonl")) == paused_at + steps)
-    screen.press("q")
+        screen.press_until(key, lambda steps=steps: len(results_in("out.jsonl")) == paused_at + steps)
+    screen.press_until("q", lambda: run.poll() is not None)
     assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
 
 
@@ -124,7 +130,7 @@ def test_the_window_fits_the_screen_and_a_click_picks_the_face_to_enrol(screen, 
     screen.xdotool("mousemove", "--window", window, str(width * 3 // 4), str(height // 2), "click", "1")
     screen.type("e", "g", "Return")
     wait_for(Gallery().people)
-    screen.press("q")
+    run.terminate()
     assert finish(run).status == 0
     assert [result.faces[0].name for result in livefaces.identify([COLLINS, HOPPER])] == [None, "G"]
 

@@ -48,7 +48,8 @@ def test_bystanders_are_ignored_and_one_of_two_can_be_picked():
 
 
 def test_the_best_frame_of_a_video_is_taken_and_a_video_of_two_is_refused(tmp_path, clip):
-    pictures = [cv2.GaussianBlur(CLEAR, (0, 0), 5.5)] * 9
+    pictures = [cv2.GaussianBlur(CLEAR, (0, 0), 4)] * 9
+    assert livefaces.enroll("Ada", pictures[0]).warnings
     assert livefaces.enroll("Ada", write_clip(tmp_path / "a.avi", [*pictures, CLEAR, *pictures])).warnings == ()
     with pytest.raises(LivefacesError, match="2 faces") as refusal:
         livefaces.enroll("Bo", clip)

@@ -45,6 +45,12 @@ def stored_bytes(home):
     return b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
 
 
+def has_left_a_trace(jpeg, home):
+    """By several pieces, since a page of the file may end in any one."""
+    stored = stored_bytes(home)
+    return any(jpeg[start : start + 40] in stored for start in range(len(jpeg) // 2, len(jpeg) // 2 + 1500, 300))
+
+
 def test_run_announces_and_appends_events_stores_nothing_and_a_replay_repeats_them(cli, collins, doorway, home):
     run = "run", "--source", doorway, "--no-window", "--leave-after", 1, "--events", "events.jsonl"
     outcome = cli(*run, "--record", "rec")
@@ -108,28 +114,32 @@ def test_a_stranger_named_afterwards_has_their_other_visits_and_their_name_next_
 
 
 def test_deleting_a_person_or_a_visit_leaves_no_byte(cli, kept, home):
-    pieces = [History(home).pictures(visit["visit"])[0].jpeg[900:940] for visit in kept]
-    assert all(piece in stored_bytes(home) for piece in pieces)
+    jpegs = [History(home).pictures(visit["visit"])[0].jpeg for visit in kept]
+
+    def left():
+        return [has_left_a_trace(jpeg, home) for jpeg in jpegs]
+
+    assert left() == [True] * 3
     cli("gallery", "remove", "Collins", "--yes")
     cli("visits", "remove", kept[1]["visit"], "--yes")
-    assert [piece in stored_bytes(home) for piece in (*pieces, b"Collins")] == [False, False, True, False]
-    assert "1 visit" in cli("visits", "remove", "--all", "--yes").err and pieces[2] not in stored_bytes(home)
+    assert left() == [False, False, True] and b"Collins" not in stored_bytes(home)
+    assert "1 visit" in cli("visits", "remove", "--all", "--yes").err and not any(left())
 
 
 def add_visit(history, number, age_s, keep_s):
     arrived, jpeg = time.time() - age_s, os.urandom(50_000)
     history.add(visit := StoredVisit(f"{number:026}", "door", None, arrived, arrived + 5, False, False, False), keep_s)
     history.update(visit, [StoredPicture(jpeg, b"", b"")])
-    return jpeg[20_000:20_040]
+    return jpeg
 
 
 def test_old_visits_are_deleted_by_the_next_command_and_the_oldest_past_the_size_cap(cli, home):
     history = History(home)
     expired = add_visit(history, 0, 15 * DAY_S, 14 * DAY_S)
-    pieces = [add_visit(history, number, DAY_S, 14 * DAY_S) for number in range(1, 21)]
-    assert len(listed(cli)) == 20 and expired not in stored_bytes(home)
+    jpegs = [add_visit(history, number, DAY_S, 14 * DAY_S) for number in range(1, 21)]
+    assert len(listed(cli)) == 20 and not has_left_a_trace(expired, home)
     history.prune(most_bytes=500_000)
-    left = [piece in stored_bytes(home) for piece in pieces]
+    left = [has_left_a_trace(jpeg, home) for jpeg in jpegs]
     assert left == sorted(left) and 4 < sum(left) < 10
 
 
