@@ -155,7 +155,7 @@ def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
         settings = _roster(model, work).settings
         for folder in people[quarter::4]:
             livefaces.enroll(folder.name, folder / "bare_1.jpg", settings, force=True)
-        pipeline, outcomes = livefaces.load_pipeline(settings), []
+        pipeline, outcomes = livefaces.load_pipeline(settings), list[tuple[bool, ...]]()
         shown = [
             path
             for n in (1, 2)
