@@ -79,7 +79,7 @@ def measure(face: Face) -> Quality:
     eye_height = np.linalg.norm(np.diff(xy[_LIDS], axis=1), axis=2).sum()
     inside = np.asarray(((xy >= 0) & (xy < face.image_bgr.shape[1::-1])).all(axis=1))
     return Quality(
-        width=face.width,
+        width=round(face.width),
         turn_deg=float(np.hypot(*face.yaw_pitch_deg)),
         inside=float(inside.mean() + inside[_FEATURES].mean()) / 2,
         brightness=float(np.partition(inner, -inner.size // 10, axis=None)[-inner.size // 10]),

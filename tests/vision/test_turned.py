@@ -1,11 +1,16 @@
 """Faces on their side, upside down, or cut by the picture's edge."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 import pytest
 from conftest import names_in
 from faces import COLLINS, HOPPER, as_frames, scene, two_people, write_clip
 
 import livefaces
+from livefaces.vision.confirming import is_ornament
+from livefaces.vision.finder import find_faces
 
 PAIR = two_people(1)[0]
 
@@ -46,3 +51,33 @@ def test_a_camera_that_hangs_upside_down_names_people_and_rotate_turns_its_view(
 @pytest.mark.parametrize("x", [15, 625])
 def test_a_face_cut_by_the_edge_is_found_and_never_misnamed(collins, x):
     assert [face.name for face in next(livefaces.identify(scene((HOPPER, x, 240, 130)))).faces] == [None]
+
+
+def test_a_small_doubtful_face_beside_a_clear_one_is_an_ornament_and_a_clear_one_is_a_bystander():
+    small, wearer = find_faces(scene((HOPPER, 200, 260, 45), (COLLINS, 360, 240, 140)))
+    doubtful = replace(small, presence=5.0)
+    assert is_ornament(doubtful, [wearer]) and not is_ornament(doubtful.shifted(-150, 0), [wearer])
+    assert not is_ornament(small, [wearer])
+
+
+def cartoon():
+    """Flat shapes where a real face has its parts."""
+    points = find_faces(scene((COLLINS, 320, 240, 160)))[0].landmarks[:, :2].round().astype(np.int32)
+    picture = cv2.fillConvexPoly(np.full((480, 640, 3), 235, np.uint8), cv2.convexHull(points), (150, 190, 240))
+    for outline, colour in (
+        ([33, 159, 133, 145], (255,) * 3),
+        ([362, 386, 263, 374], (255,) * 3),
+        ([61, 0, 291, 17], (60, 60, 190)),
+    ):
+        cv2.fillPoly(picture, [points[outline]], colour)
+    for line in ([70, 105, 107], [336, 334, 300], [98, 2, 327], [33, 159, 133], [362, 386, 263]):
+        cv2.polylines(picture, [points[line]], False, (40, 40, 70), 3)
+    for eye in ([159, 145], [386, 374]):
+        cv2.circle(picture, points[eye].mean(axis=0).astype(int).tolist(), 6, (60, 30, 20), -1)
+    return picture
+
+
+def test_a_cartoon_is_not_enrolled():
+    assert find_faces(cartoon())
+    with pytest.raises(livefaces.UnusableInput, match="drawn"):
+        livefaces.enroll("Drawing", cartoon())
