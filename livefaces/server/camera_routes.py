@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from livefaces.enrolment.admitting import Enrolled, enrol_sittings
 from livefaces.errors import Conflict, NotFound
 from livefaces.server.cameras import CameraState
-from livefaces.server.routing import TheService, replies_with
+from livefaces.server.routing import Force, TheService, replies_with
 from livefaces.server.service import Service
 from livefaces.server.sitting import Sitting, SittingState
 from livefaces.storage.names import clean_name
@@ -41,7 +41,7 @@ def start_sitting(
     service: TheService,
     camera: str,
     name: Annotated[str, Body()],
-    force: Annotated[bool, Body(description="Enrol a face that clashes with the gallery.")] = False,
+    force: Force = False,
 ) -> SittingState:
     """Start a guided enrolment. Ask for its state at least every ten seconds, or it is cancelled."""
     worker, name = service.camera(camera), clean_name(name)
@@ -66,8 +66,9 @@ def sitting_state(service: TheService, camera: str) -> SittingState:
 @router.post("/cameras/{camera}/sitting/take")
 def take_now(service: TheService, camera: str) -> SittingState:
     """Enrol the best picture so far, without waiting for a flawless one."""
-    _sitting(service, camera).take_now()
-    return _sitting(service, camera).state()
+    sitting = _sitting(service, camera)
+    sitting.take_now()
+    return sitting.state()
 
 
 @router.delete("/cameras/{camera}/sitting", status_code=HTTPStatus.NO_CONTENT)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Request, Response
+from fastapi import Body, Depends, Request, Response
 
 from livefaces.errors import Remedy
 from livefaces.server.service import Service
@@ -25,6 +25,7 @@ async def _service(request: Request) -> Service:
 
 
 TheService = Annotated[Service, Depends(_service)]
+Force = Annotated[bool, Body(description="Enrol a face that clashes with the gallery.")]
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": description}
     for status, description in {

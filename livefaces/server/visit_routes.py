@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Query, Response
 
 from livefaces.errors import NotFound
-from livefaces.server.routing import TheService, csv_reply, replies_with
+from livefaces.server.routing import Force, TheService, csv_reply, replies_with
 from livefaces.storage.history import StoredVisit
 from livefaces.storage.names import clean_name
 from livefaces.visits import tables
@@ -120,7 +120,7 @@ def name_visit(
     service: TheService,
     visit: str,
     name: Annotated[str, Body()],
-    force: Annotated[bool, Body(description="Enrol a face that clashes with the gallery.")] = False,
+    force: Force = False,
 ) -> Named:
     """Enrol the stranger in a visit, and give their other stored visits the name too."""
     with service.at_work:
