@@ -15,7 +15,7 @@ _PARTS = "peer,frames,live,stages,photos,gallery,commands,lists,serve"
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds video, nuaa and lfw.")],
+    data: Annotated[Path, typer.Argument(help="Holds video, doorway, ymu, nuaa and lfw.")],
     models: Annotated[Path, typer.Argument(help="Holds SFace and YuNet.")],
     parts: Annotated[str, typer.Option(help="Which to run. `hour` is one more.")] = _PARTS,
     model: Annotated[str, typer.Option(help="The feature model to time.")] = "builtin",
@@ -26,7 +26,7 @@ def main(
     os.environ["LIVEFACES_MODEL_DIR"] = str(models.absolute())
     with TemporaryDirectory() as temporary:
         work = Path(temporary)
-        clips = make_clips(data / "video", (clips_in or work).absolute())
+        clips = make_clips(data, (clips_in or work).absolute())
         homes = {name: frames.enrolled(clip, model, work) for name, clip in clips.items()}
         photo = min((data / "nuaa").glob("*/*"))
         one, hd_one, hd = "640x480, one signer", "1280x720, one face", "1280x720, three faces"

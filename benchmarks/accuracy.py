@@ -15,6 +15,7 @@ import numpy as np
 import typer
 
 import livefaces
+from benchmarks.crowd import crowd, walking
 from benchmarks.doorway import doorways
 from benchmarks.frames import Row
 from benchmarks.peer import OPENCVS_THRESHOLD, Peer
@@ -220,13 +221,14 @@ def teaching(data: Path, work: Path) -> dict[str, Row]:
 def main(
     data: Annotated[Path, typer.Argument(help="Holds fam, ymu, nuaa, lfw, pointing04, video and packs.")],
     models: Annotated[Path, typer.Argument(help="Holds SFace and YuNet.")],
-    parts: Annotated[str, typer.Option(help="Which to run.")] = "opencv,limits,clips,doorways,teaching",
+    parts: Annotated[str, typer.Option(help="Which to run.")] = "opencv,limits,clips,crowd,walking,doorways,teaching",
 ) -> None:
     """Measure the peer, relatives and covered faces, makeup in video, visits, and teaching."""
     silence_native_libraries()
     os.environ["LIVEFACES_MODEL_DIR"] = str(models.absolute())
     with TemporaryDirectory() as work:
         measures = {"limits": limits, "clips": makeup_clips, "doorways": doorways, "teaching": teaching}
+        measures |= {"crowd": crowd, "walking": walking}
         for part in parts.split(","):
             show_table(part, opencv(data, models) if part == "opencv" else measures[part](data, Path(work)))
 

@@ -1,4 +1,4 @@
-"""Speed on video, through the Python API, beside the peer and the floor."""
+"""Speed on video, through the Python API, beside the peer."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,18 +17,17 @@ from benchmarks.clips import Clip
 from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
 from livefaces.drawing.overlay import Extras, Overlay
-from livefaces.features.conditions import glance
-from livefaces.liveness.unexplained import Sample, unexplained
+from livefaces.features.conditions import embedding
+from livefaces.pipeline.unexplained import Sample, unexplained
 from livefaces.session.recording import as_recorded
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
+from livefaces.tracking.flow import Keyframe
 from livefaces.vision.finder import find_faces
-from livefaces.vision.likeness import thumbnail
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.views import whole_view
 
 Row = dict[str, float]
-_PEER_FRAMES = 150
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def timed(make_steps: Callable[[], Iterable[float]], repeats: int = 3) -> Timing
 def enrolled(clip: Clip, model: str, work: Path) -> livefaces.Settings:
     settings = livefaces.Settings(model, home=Path(mkdtemp(dir=work)))
     for number, picture in enumerate(clip.people):
-        livefaces.enroll(str(number), picture, settings)
+        livefaces.enroll(str(number), picture, settings, force=True)
     return settings
 
 
@@ -70,14 +69,8 @@ def pictures(path: Path, count: int | None = None) -> Iterator[np.ndarray]:
 def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
     with default_threads():
         peer = Peer(models, clip.people)
-        theirs = timed(lambda: map(peer.named, pictures(clip.path, _PEER_FRAMES)))
-    pipeline = livefaces.load_pipeline(settings)
-    every_frame = timed(lambda: (named(pipeline.identify(p)) for p in pictures(clip.path, _PEER_FRAMES // 3)), 1)
+        theirs = timed(lambda: map(peer.named, pictures(clip.path, clip.peer_frames)), 1)
     ours = timed(lambda: map(named, livefaces.run(clip.path, settings)))
-    regions = [face.region for face in find_faces(next(pictures(clip.path)))]
-    floor = timed(
-        lambda: (len([find_landmarks(f.image_bgr, r) for r in regions]) for f in VideoFile.open(clip.path)), 1
-    )
     people = max(1, len(clip.people))
     return {
         "peer_ms": theirs.wall_ms,
@@ -86,8 +79,6 @@ def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
         "ours_ms": ours.wall_ms,
         "ours_cpu": ours.cpu_ms,
         "ours_named_%": 100 * ours.mean / people,
-        "floor_ms": floor.wall_ms,
-        "every_frame_cpu": every_frame.cpu_ms,
         "times_faster": theirs.wall_ms / ours.wall_ms,
         "times_less_cpu": theirs.cpu_ms / ours.cpu_ms,
     }
@@ -96,7 +87,7 @@ def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
 def frame_by_frame(clip: Clip, settings: livefaces.Settings) -> Row:
     """One frame at a time, as a camera gives them, without decoding."""
     pipeline, overlay = livefaces.load_pipeline(settings), Overlay(mirrored=True)
-    analysing, drawing, all_named_s = [], [], np.nan
+    analysing, drawing, named_at_s = [], [], dict[str, float]()
     for frame in VideoFile.open(clip.path):
         start = time.perf_counter()
         result = pipeline.process(frame)
@@ -104,13 +95,13 @@ def frame_by_frame(clip: Clip, settings: livefaces.Settings) -> Row:
         overlay.draw(frame.image_bgr, result.faces, Extras(f"{frame.index // 15} fps"))
         analysing.append(1000 * (middle - start))
         drawing.append(1000 * (time.perf_counter() - middle))
-        if clip.people and named(result) == len(clip.people):
-            all_named_s = np.fmin(all_named_s, frame.time_s)
+        named_at_s = {face.name: frame.time_s for face in result.faces if face.name} | named_at_s
     return {
         "mean_ms": float(np.mean(analysing)),
         "99%_ms": float(np.quantile(analysing, 0.99)),
         "overlay_ms": float(np.mean(drawing)),
-        "all_named_after_s": float(all_named_s),
+        "people_named": len(named_at_s),
+        "last_named_after_s": max(named_at_s.values(), default=np.nan),
     }
 
 
@@ -157,16 +148,16 @@ def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -
 def stages(clip: Clip, settings: livefaces.Settings) -> dict[str, Row]:
     pipeline, frame = livefaces.load_pipeline(settings), next(iter(VideoFile.open(clip.path)))
     image, (face,) = frame.image_bgr, find_faces(frame.image_bgr)
-    probe, sample = pipeline.model.probe(face), Sample.of(face)
+    probe, sample, keyframe = pipeline.model.probe(face), Sample.of(face), Keyframe.of(face)
     combined = livefaces.load_pipeline(replace(settings, model="combined")).model
     matcher = livefaces.Recognizer(settings).watch.fresh()
     calls: dict[str, Callable[[], object]] = {
         "detector, one view": lambda: detect(image, whole_view(image)),
         "detector for near faces": lambda: detect(image, whole_view(image), near=True),
         "landmarks, one face": lambda: find_landmarks(image, face.region),
-        "thumbnail": lambda: thumbnail(face),
+        "optical flow, one face": lambda: keyframe.carry(face),
         "default attributes": lambda: Readings(pipeline.attributes).read(replace(face), 0),
-        "a glance": lambda: glance(replace(face)),
+        "an embedding": lambda: embedding(replace(face)),
         f"{pipeline.model.name} features and conditions": lambda: pipeline.model.probe(replace(face)),
         "combined features and conditions": lambda: combined.probe(replace(face)),
         "a sample for liveness": lambda: unexplained(sample, Sample.of(face)),

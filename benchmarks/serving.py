@@ -19,8 +19,8 @@ import livefaces
 from benchmarks.clips import Clip
 from benchmarks.commands import command, crowded, memory_mb
 from benchmarks.frames import Row
+from livefaces.pipeline.visit import visit_id
 from livefaces.storage.history import History
-from livefaces.visits.visit import visit_id
 
 _TOKEN = "the benchmark's own token"
 _STREAMS, _STREAM_FPS, _LOAD_S = 8, 15, 40

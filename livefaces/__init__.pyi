@@ -13,6 +13,7 @@ from .errors import NotFound as NotFound
 from .errors import ReplayMismatch as ReplayMismatch
 from .errors import Unavailable as Unavailable
 from .errors import UnusableInput as UnusableInput
+from .pipeline.events import Event as Event
 from .pipeline.pipeline import Pipeline as Pipeline
 from .recognizer import Recognizer as Recognizer
 from .recognizer import Verification as Verification
@@ -28,5 +29,4 @@ from .storage.gallery import Person as Person
 from .subspaces.cca import CCA as CCA
 from .subspaces.fass import FASS as FASS
 from .subspaces.verifier import PairVerifier as PairVerifier
-from .visits.events import Event as Event
 from .visits.strangers import Named as Named

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from livefaces.enrolment.admitting import Enrolled
 from livefaces.identity.roster import Roster
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Pipeline
 from livefaces.recognizer import Recognizer, Verification, enroll_pictures, verify_pictures
 from livefaces.results import FrameResult
@@ -15,7 +16,6 @@ from livefaces.session.run import Run
 from livefaces.settings import Settings, no_progress
 from livefaces.sources.opening import Where
 from livefaces.sources.pictures import Pictures
-from livefaces.visits.events import Event
 
 if TYPE_CHECKING:
     from livefaces.attributes.teaching import Taught
@@ -48,6 +48,7 @@ def run(
     name: str = "",
     wait: bool = False,
     rotate: int = 0,
+    aspect: str | None = None,
     on_event: Callable[[Event], object] | None = None,
     keep_visits: bool = False,
 ) -> Run:
@@ -59,6 +60,7 @@ def run(
         name=name,
         wait=wait,
         rotate=rotate,
+        aspect=aspect,
         on_event=on_event,
         keep_visits=keep_visits,
     )

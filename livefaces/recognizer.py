@@ -16,18 +16,19 @@ from livefaces.identity.matcher import Matcher
 from livefaces.identity.roster import Roster
 from livefaces.identity.watch import RosterWatch
 from livefaces.parallel import in_parallel
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Pipeline
 from livefaces.results import FrameResult
 from livefaces.session.run import Run
 from livefaces.session.session import Session
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.addresses import is_url
+from livefaces.sources.correction import Correction
 from livefaces.sources.opening import Source, Where, open_source
 from livefaces.sources.pictures import Pictures, list_pictures, read_picture
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
-from livefaces.visits.events import Event
 from livefaces.visits.keeping import Keeper
 from livefaces.visits.strangers import Named, name_stranger
 
@@ -86,6 +87,7 @@ class Recognizer:
         name: str = "",
         wait: bool = False,
         rotate: int = 0,
+        aspect: str | None = None,
         on_event: Callable[[Event], object] | None = None,
         keep_visits: bool = False,
     ) -> Run:
@@ -96,6 +98,7 @@ class Recognizer:
             name: What to call the camera.
             wait: Whether to wait for a camera or stream that is down at the start, rather than raise.
             rotate: By how many degrees to turn every frame clockwise: 90, 180 or 270.
+            aspect: The true shape of a picture that arrives squeezed, such as "4:3".
             on_event: Called with each arrival and departure, before the result of the frame that brought it.
             keep_visits: Whether to store the visits, with their best pictures, in the history.
         """
@@ -104,7 +107,7 @@ class Recognizer:
         def open_session() -> Iterator[Session]:
             with ExitStack() as stack:
                 keeper = stack.enter_context(closing(Keeper(self.settings.home))) if keep_visits else None
-                frames = open_source(source, camera, name=name, wait=wait, rotate=rotate)
+                frames = open_source(source, camera, name=name, wait=wait, correction=Correction(rotate, aspect))
                 session = stack.enter_context(closing(self.session(frames, keeper)))
                 if on_event:
                     session.listeners.append(on_event)

@@ -65,6 +65,13 @@ def test_names_are_withheld_while_the_gallery_cannot_be_read_and_then_come_back(
     assert caplog.text.count("Names are withheld") == 1 and recognizer.watch.problem is None
 
 
+def test_nobody_is_called_a_stranger_while_the_gallery_cannot_be_read(collins, door):
+    recognizer = Recognizer()
+    Gallery().path.write_bytes(b"not a database" * 100)
+    wait_for(lambda: recognizer.watch.recent() and recognizer.watch.problem)
+    assert [(event.name, event.unclear) for event in recognizer.run(door).events()] == [(None, True)] * 4
+
+
 def test_a_face_gives_its_landmarks_crop_embedding_and_candidates(collins):
     livefaces.enroll("Someone", orl(3))
     (her,), (again,), (stranger,) = (result.faces for result in livefaces.identify([CLEAR, COLLINS, HOPPER]))

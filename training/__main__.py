@@ -10,9 +10,9 @@ from livefaces.evaluation.report import Table
 from livefaces.features.networks import ForeignNetwork, InputRange
 from livefaces.features.table import MODELS, load_model
 from livefaces.storage.home import default_home
-from training import attributes, identity, liveness
+from training import attributes, identity, liveness, pooling
 
-PARTS = ("attributes", "identity", "liveness")
+PARTS = ("attributes", "identity", "pooling", "liveness")
 
 
 def main(
@@ -29,11 +29,13 @@ def main(
     root, tables = Path(__file__).parents[1], dict[str, Table]()
     if only in (None, "attributes"):
         tables |= attributes.rebuild(data, root / "models", progress)
+    models = [] if only in ("attributes", "liveness") else [load_model(name, default_home()) for name in MODELS]
     if only in (None, "identity"):
-        models = [load_model(name, default_home()) for name in MODELS]
         tables |= identity.rebuild(
             data, root, models, ForeignNetwork(judge, InputRange(-1, 1)) if judge else None, progress
         )
+    if only in (None, "identity", "pooling"):
+        tables |= pooling.rebuild(data, root, models, progress)
     if only in (None, "liveness"):
         tables |= liveness.rebuild(data, root / "models", progress)
     for title, table in tables.items():

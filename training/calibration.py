@@ -18,8 +18,6 @@ group's tail lies above the mean one. The rarer rate is measured on fewer pairs.
 _FEWEST_PAIRS_BEYOND = 4
 _FEWEST_PEOPLE_FOR_A_TAIL = 40
 _SMALL_GALLERY, _DRAWS = 20, 60
-_CLIP_RATE = 0.005
-_POOLING_POWERS = [tenths / 10 for tenths in range(21)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +41,7 @@ class StrangerScores:
         return fisher_z(self.between) / calibration.unit(self.templates[:, None], self.templates)
 
 
-@dataclass(frozen=True, eq=False)
-class ClipScores:
-    """One clip against many strangers' templates: each view alone, and the pool after each view but the first."""
-
-    templates: np.ndarray
-    views: np.ndarray
-    view_scores: np.ndarray
-    pools: np.ndarray
-    pool_scores: np.ndarray
-
-
-def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores]) -> Calibration:
+def fit_calibration(groups: Sequence[StrangerScores]) -> Calibration:
     """The unit by quantile regression; then, in units, how groups differ and how their tails fall."""
     intercept, weights = _fit_unit(groups)
     fitted = Calibration(intercept, weights, 1.0, 0.0, 0.0, slope=0.0, headroom=0.0, pooling_power=0.0)
@@ -73,7 +60,7 @@ def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores
     slope, headroom = np.polyfit(
         [math.log(UNIT_RATE / rate) for rate in _HARD_GROUP_DEVIATIONS], hard_tails, 1
     ).tolist()
-    fitted = replace(
+    return replace(
         fitted,
         usual_level=float(levels.mean()),
         level_spread=float(levels.std(ddof=1)),
@@ -81,7 +68,6 @@ def fit_calibration(groups: Sequence[StrangerScores], clips: Sequence[ClipScores
         slope=slope,
         headroom=headroom,
     )
-    return _with_pooling(fitted, clips)
 
 
 def _fit_unit(groups: Sequence[StrangerScores]) -> tuple[float, dict[str, float]]:
@@ -120,21 +106,3 @@ def _level_noise(groups: Sequence[StrangerScores], calibration: Calibration) -> 
         galleries = (rng.permutation(len(units))[:_SMALL_GALLERY] for _ in range(_DRAWS))
         variances.append(np.var([_level(units[np.ix_(rows, rows)]) for rows in galleries]))
     return float(np.mean(variances) * (_SMALL_GALLERY - 3))
-
-
-def _with_pooling(calibration: Calibration, clips: Sequence[ClipScores]) -> Calibration:
-    """Makes a pool pass for a stranger no more often than a photo: at any one moment, and then at its luckiest."""
-
-    def units(tried: Calibration, clip: ClipScores, probes: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return fisher_z(scores) / tried.unit(clip.templates, probes[:, None])
-
-    def high(parts: list[np.ndarray]) -> float:
-        return float(np.quantile(np.concatenate(parts, axis=None), 1 - _CLIP_RATE))
-
-    alone = high([units(calibration, clip, clip.views, clip.view_scores) for clip in clips])
-    for power in _POOLING_POWERS:
-        tried = replace(calibration, pooling_power=power)
-        pools = [units(tried, clip, clip.pools, clip.pool_scores) for clip in clips]
-        if high(pools) <= alone:
-            break
-    return replace(tried, luck=max(1.0, high([own.max(axis=0) for own in pools]) / alone))

@@ -1,7 +1,7 @@
 """Fitting each feature model's scorer on FAM, calibrating it on strangers, and measuring the promise."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from hashlib import sha1
 from pathlib import Path
@@ -11,10 +11,9 @@ import numpy as np
 from livefaces.evaluation.fam import person_folds
 from livefaces.evaluation.report import Table
 from livefaces.features.conditions import shipped_population
-from livefaces.features.models import Extractor, FeatureModel, pooled
+from livefaces.features.models import Extractor, FeatureModel
 from livefaces.features.networks import ForeignNetwork
 from livefaces.identity.calibration import Calibration
-from livefaces.identity.evidence import FEWEST_VIEWS, POOL_SIZE
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.scorer import Scorer
 from livefaces.parallel import in_parallel
@@ -22,14 +21,13 @@ from livefaces.settings import Progress
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.crops import sface_crop
 from livefaces.vision.subjects import digests
-from training.calibration import ClipScores, StrangerScores, fit_calibration
+from training.calibration import StrangerScores, fit_calibration
 from training.population import OrdinaryPairs, fit_population, save_population
-from training.strangers import SPOILT, Group, read_clips, read_groups
+from training.strangers import SPOILT, Group, read_groups
 
 _REPEAT_COSINE, _REPEAT_DEVIATIONS = 0.45, 4.5
 """The judge takes two photos for one person above both. The second matters for children, who all look alike to it."""
 _SPOILT_WEIGHT = 0.4
-_CLIPS_AGAINST = ("nuaa", "scut", "lfw", "ymu")
 _GALLERY_SIZES, _GALLERIES, _PROMISE = (5, 20, 200), 60, 0.01
 _PAIRS_AT_ONCE = 20_000
 
@@ -56,7 +54,7 @@ class _Described:
 
     def stranger_scores(self, weight: float) -> StrangerScores:
         is_same = (self.repeats | (self.people[:, None] == self.people))[:, self.enrolled]
-        scores = np.where(is_same, np.nan, _all_scores(self.scorer, self.templates, self.probes))
+        scores = np.where(is_same, np.nan, all_scores(self.scorer, self.templates, self.probes))
         between = np.where(is_same[self.enrolled], np.nan, self.scorer.between(self.templates))
         return StrangerScores(self.templates, self.probes, scores, between, len(set(self.people)), weight)
 
@@ -67,7 +65,7 @@ def rebuild(
     """Writes the population, and each model's scorer and calibration. Returns the promise, each set left out."""
     save_population(fit_population(data / "packs"), root / "models/population.npz")
     shipped_population.cache_clear()
-    groups, clips, pairs = list(read_groups(data)), list(read_clips(data)), OrdinaryPairs.read(data / "packs")
+    groups, pairs = list(read_groups(data)), OrdinaryPairs.read(data / "packs")
     sources = list(dict.fromkeys(group.source for group in groups))
     checksums = {one: digests([path for g in groups if g.source == one for path in g.paths]) for one in sources}
     np.savez_compressed(root / "calibration/photos.npz", allow_pickle=False, **checksums)
@@ -75,20 +73,14 @@ def rebuild(
 
     tables, memory = {}, dict[tuple[object, bytes], np.ndarray]()
     for plain_model in progress(models, len(models), "Calibrating"):
-        model = replace(plain_model, extractors=tuple(_remembering(one, memory) for one in plain_model.extractors))
-        scorer, described = _describe(model, groups, repeats, pairs, root)
+        model = replace(plain_model, extractors=tuple(remembering(one, memory) for one in plain_model.extractors))
+        described = _describe(model, groups, repeats, pairs, root)
         scores = {one: one.stranger_scores(_SPOILT_WEIGHT if one.group.source == SPOILT else 1) for one in described}
-        clip_scores = {clip: _clip_scores(model, scorer, clip, described) for clip in clips}
         fits = {
-            left_out: fit_calibration(
-                [own for one, own in scores.items() if one.group.source != left_out],
-                [own for clip, own in clip_scores.items() if clip.source != left_out],
-            )
+            left_out: fit_calibration([own for one, own in scores.items() if one.group.source != left_out])
             for left_out in (None, *sources)
         }
-        stored = {"all": asdict(fits[None]), "without": {source: asdict(fits[source]) for source in sources}}
-        rounded = json.loads(json.dumps(stored), parse_float=lambda text: round(float(text), 4))
-        (root / f"calibration/{model.name}.json").write_text(json.dumps(rounded, indent=1) + "\n")
+        save_fits(root, model.name, fits)
         if not model.on_pixels:
             tables[f"{model.name}: strangers named"] = {
                 one.group.name: _promise(one, fits[None if one.group.source == SPOILT else one.group.source])
@@ -97,7 +89,14 @@ def rebuild(
     return dict(tables)
 
 
-def _remembering(extractor: Extractor, memory: dict[tuple[object, bytes], np.ndarray]) -> Extractor:
+def save_fits(root: Path, model: str, fits: Mapping[str | None, Calibration]) -> None:
+    """Writes a model's calibration. Each fit is under the set that it leaves out, or under None."""
+    stored = {"all": asdict(fits[None]), "without": {source: asdict(fit) for source, fit in fits.items() if source}}
+    rounded = json.loads(json.dumps(stored), parse_float=lambda text: round(float(text), 4))
+    (root / f"calibration/{model}.json").write_text(json.dumps(rounded, indent=1) + "\n")
+
+
+def remembering(extractor: Extractor, memory: dict[tuple[object, bytes], np.ndarray]) -> Extractor:
     """The extractor with a memory of its costly crops, which `sface` and `combined` share."""
     if not extractor.has_black_border:
         return extractor
@@ -107,7 +106,7 @@ def _remembering(extractor: Extractor, memory: dict[tuple[object, bytes], np.nda
             memory[key] = extractor.embed([crop])[0]
         return memory[key]
 
-    return replace(extractor, embed=lambda crops: np.array([one(crop) for crop in crops]))
+    return replace(extractor, of_face=None, embed=lambda crops: np.array([one(crop) for crop in crops]))
 
 
 def _repeats(group: Group, judge: ForeignNetwork | None) -> np.ndarray:
@@ -122,7 +121,7 @@ def _repeats(group: Group, judge: ForeignNetwork | None) -> np.ndarray:
 
 def _describe(
     model: FeatureModel, groups: Sequence[Group], repeats: dict[str, np.ndarray], pairs: OrdinaryPairs, root: Path
-) -> tuple[Scorer, list[_Described]]:
+) -> list[_Described]:
     """Fits and writes the scorer, and describes every group. FAM comes in halves, each with the other's scorer."""
     described, enrolling = [], model.for_verification()
     for group in groups:
@@ -147,25 +146,13 @@ def _describe(
         replace(fam.only(whole[test], fitted_on(whole[train])), group=replace(fam.group, name=f"fam, half {number}"))
         for number, (train, test) in enumerate(person_folds(len(whole), 2), start=1)
     ]
-    return scorer, [*halves, *(replace(one, scorer=scorer) for one in others)]
+    return [*halves, *(replace(one, scorer=scorer) for one in others)]
 
 
-def _all_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+def all_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
     """(n_probes, n_templates), in pieces that bound the memory."""
     pieces = np.array_split(probes, 1 + len(probes) * len(templates) // _PAIRS_AT_ONCE)
     return np.vstack([scorer.score(templates, some[:, None]) for some in pieces])
-
-
-def _clip_scores(model: FeatureModel, scorer: Scorer, clip: Group, described: Sequence[_Described]) -> ClipScores:
-    views = np.array([model.probe(face) for face in clip.faces if face])
-    so_far = (views[:count] for count in range(FEWEST_VIEWS, len(views) + 1))
-    pools = np.array([pooled(seen[np.argsort(-seen["clarity"])[:POOL_SIZE]]) for seen in so_far])
-    against = (one for one in described if one.group.source in _CLIPS_AGAINST)
-    templates = np.concatenate(
-        [one.templates[one.people[one.enrolled].astype(str) != clip.people[0]] for one in against]
-    )
-    scores = (_all_scores(scorer, templates, probes) for probes in (views, pools))
-    return ClipScores(templates, views, next(scores), pools, next(scores))
 
 
 def _promise(one: _Described, calibration: Calibration) -> dict[str, float]:

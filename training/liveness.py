@@ -16,16 +16,16 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from livefaces.evaluation.report import Table
-from livefaces.liveness.life import Changes, LifeModel
 from livefaces.outputs.video import VideoOutput
 from livefaces.parallel import in_parallel
+from livefaces.pipeline.life import Changes, LifeModel
 from livefaces.settings import Progress
 from livefaces.sources.frame import Frame
 from livefaces.sources.photos import photos_in, read_photo
 from livefaces.sources.video import VideoFile
+from livefaces.tracking.tracker import Tracker
 from livefaces.vision.crops import portrait
 from livefaces.vision.finder import find_subject
-from livefaces.vision.tracker import Tracker
 
 _ORDINARY = ("one_face.wmv", "light_change.wmv", "expressions.mp4", "hand_over_face.mp4", "face_then_none.mov")
 _RATES = (30, 12, 5, 3)

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from livefaces.features.conditions import Population, appearance, glance
+from livefaces.features.conditions import Population, appearance, embedding
 from livefaces.features.models import FeatureModel
 from livefaces.identity.scorer import Background
 from livefaces.parallel import in_parallel
@@ -33,7 +33,7 @@ def fit_population(packs: Path) -> Population:
         rows = np.arange(len(pack.files)) if pack.person is None else np.unique(pack.person, return_index=True)[1]
         rows = rows if pack.held_out is None else rows[~pack.held_out[rows]]
         crops = pack.crops_bgr[rng.permutation(rows)[: _PEOPLE_FROM[name]]]
-        features += in_parallel(lambda crop: unit_length(glance(aligned_face(crop))), crops)
+        features += in_parallel(lambda crop: unit_length(embedding(aligned_face(crop))), crops)
     return Population(kinds_of(np.array(features)), _glasses_direction(packs))
 
 

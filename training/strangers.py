@@ -1,9 +1,7 @@
 """Groups of people who are strangers to each other, and alike in camera, age or origin."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,6 @@ from livefaces.evaluation.fam import read_fam
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import photos_by_folder, photos_in, read_photo
-from livefaces.sources.video import VideoFile
 from livefaces.vision.captures import CAPTURE_WIDTH
 from livefaces.vision.crops import portrait
 from livefaces.vision.face import Face
@@ -27,7 +24,6 @@ _AGE_BANDS = {"2 to 12": range(13), "13 to 29": range(13, 30), "30 to 49": range
 _MOST_ENROLLED, _MOST_IN_A_GROUP = 220, 520
 _LFW_PEOPLE, _LFW_PHOTOS = 480, 3
 _SPOILT_PEOPLE = 200
-_CLIP_STEP_S, _CLIP_VIEWS = 0.2, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,17 +72,6 @@ def spoilt_groups(paths: Sequence[Path]) -> Iterator[Group]:
         rng, people = np.random.default_rng(0), np.arange(len(clear))
         faces = list(in_parallel(subject_of, [spoil(face, rng) for face in clear]))
         yield Group(name, SPOILT, faces, people, people % 4 == 0)
-
-
-def read_clips(data: Path) -> Iterator[Group]:
-    """One group for each real clip, of its subject's face through time. NUAA's people keep their numbers."""
-    others = [*data.glob("video/signers/*/*"), *data.glob("video/grid/*"), data / "video/one_face.wmv"]
-    for path in sorted([*data.glob("liveness/live/*"), *others]):
-        with closing(VideoFile.open(path)) as clip:
-            frames = islice(clip, 0, None, max(1, round(_CLIP_STEP_S * clip.fps)))
-            faces = list(in_parallel(subject_of, [frame.image_bgr for frame in islice(frames, _CLIP_VIEWS)]))
-        source, person = path.name.split("_")[:2] if path.name.startswith("nuaa") else ("clips", path.name)
-        yield Group(path.name, source, faces, np.full(len(faces), person), np.zeros(len(faces), bool))
 
 
 def _subjects(paths: Sequence[Path]) -> list[Face | None]:

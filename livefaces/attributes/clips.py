@@ -9,7 +9,7 @@ from livefaces.attributes.cues import CUES
 from livefaces.attributes.samples import read_cues
 from livefaces.sources.video import VideoFile
 from livefaces.storage.names import clean_name
-from livefaces.vision.tracker import Tracker
+from livefaces.tracking.tracker import Tracker
 
 _SUFFIXES = {".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg", ".ts"}
 _SAMPLE_EVERY_S, _MOST_SAMPLES = 0.09, 300

@@ -10,8 +10,8 @@ from livefaces.attributes.samples import as_samples, read_cues
 from livefaces.errors import UnusableInput
 from livefaces.sources.frame import Frame
 from livefaces.storage.names import clean_name
+from livefaces.tracking.tracker import Tracker
 from livefaces.vision.guidance import Guidance
-from livefaces.vision.tracker import Tracker
 
 GET_READY_S, _AFTER_READY_S = 5.0, 1.0
 SAMPLE_EVERY_S = 0.09

@@ -16,11 +16,11 @@ from livefaces.desktop.window import WindowClosed, display_problem
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.errors import UnusableInput
 from livefaces.outputs.video import VideoOutput
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Analysis
 from livefaces.session.frame_rate import FrameRate
 from livefaces.session.session import Session
 from livefaces.storage.home import open_private
-from livefaces.visits.events import Event
 
 _NAMES_IN_SUMMARY = 10
 

@@ -37,6 +37,7 @@ def run(
     model: options.Model = None,
     resolution: Annotated[str, typer.Option(metavar="WxH", help="The size to ask of the camera.")] = "640x480",
     rotate: Annotated[int, typer.Option(metavar="90|180|270", help="Turn the picture clockwise.")] = 0,
+    aspect: Annotated[str | None, typer.Option(metavar="W:H", help="The true shape of a squeezed picture.")] = None,
     trust_cert: options.TrustCert = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for a camera or stream that is down.")] = False,
     overwrite: options.Overwrite = False,
@@ -47,6 +48,7 @@ def run(
     from livefaces.recognizer import Recognizer
     from livefaces.session.recording import recording_files, refuse_used_folder
     from livefaces.sources.certificates import trust_certificate
+    from livefaces.sources.correction import Correction
     from livefaces.sources.opening import open_source
     from livefaces.visits.keeping import Keeper
 
@@ -69,7 +71,9 @@ def run(
     with ExitStack() as stack:
         keeper = stack.enter_context(closing(Keeper(settings.home, keep_days))) if keep_visits else None
         frames = stack.enter_context(
-            closing(open_source(source, camera, (int(width), int(height)), wait=wait, rotate=rotate))
+            closing(
+                open_source(source, camera, (int(width), int(height)), wait=wait, correction=Correction(rotate, aspect))
+            )
         )
         window = wants_window(no_window, bool(outputs or record or keep_visits))
         people = len(recognizer.watch.recent().people)

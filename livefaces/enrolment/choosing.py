@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from livefaces.errors import UnusableInput
-from livefaces.features.conditions import clarity
+from livefaces.features.conditions import quality
 from livefaces.vision.confirming import is_convincing
 from livefaces.vision.face import Face
 from livefaces.vision.quality import Flaw, flaws, measure
 
-_CLARITY_LIMITS = 0.55, 0.35
+_QUALITY_LIMITS = 0.55, 0.35
 """From which it is good, and under which it is unusable."""
 BYSTANDER_SHARE = 0.5
 """A face under this share of the largest one's width is a bystander's."""
@@ -39,11 +39,11 @@ def chosen_index(count: int, number: int | None) -> int:
 
 def capture_flaws(face: Face) -> list[Flaw]:
     """What falls short of good in a face to enrol, the worst first."""
-    found, (good, unusable) = flaws(measure(face)), _CLARITY_LIMITS
-    if (severity := (clarity(face) - good) / (unusable - good)) > 0:
+    found, (good, unusable) = flaws(measure(face)), _QUALITY_LIMITS
+    if (severity := (quality(face) - good) / (unusable - good)) > 0:
         advice = "Take off any mask or sunglasses, and face the light."
         unclear = Flaw(
-            f"Hard to make out: clarity {clarity(face):.2f} (good from {good}). {advice}", severity > 1, severity
+            f"Hard to make out: quality {quality(face):.2f} (good from {good}). {advice}", severity > 1, severity
         )
         # Where a cause has been measured, it is the better advice.
         found.insert(0 if unclear.fatal and not (found and found[0].fatal) else len(found), unclear)

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from statistics import fmean, median
 
+import numpy as np
+
 from livefaces.enrolment.choosing import BYSTANDER_SHARE, chosen_index
 from livefaces.enrolment.views import BestViews
-from livefaces.features.conditions import clarity, glance
-from livefaces.identity.looks import CLEAR_ENOUGH, SAME_FACE, SAME_PERSON, Looks
 from livefaces.sources.frame import Frame
+from livefaces.tracking.same_person import Context, is_same_person
+from livefaces.tracking.tracker import Sighting, Tracker
 from livefaces.vision.face import Face
-from livefaces.vision.tracker import Tracker
 
 SEARCH_S = 20.0
 """A video is searched this long from its first face."""
@@ -20,58 +21,43 @@ _PASSER_BY_SHARE = 0.25
 
 @dataclass(eq=False)
 class _Person:
-    looks: Looks = field(default_factory=Looks)
+    embedding: np.ndarray
     best: BestViews = field(default_factory=BestViews)
     frames: set[int] = field(default_factory=set)
     widths: list[float] = field(default_factory=list)
     places: list[float] = field(default_factory=list)
 
-    def add(self, face: Face, frame: Frame) -> None:
-        self.looks.add(glance(face))
-        self.best.offer(face, frame.time_s)
+    def add(self, sighting: Sighting, frame: Frame) -> None:
+        self.embedding = sighting.mean_embedding
+        if sighting.is_measured:
+            self.best.offer(sighting.face, frame.time_s)
         self.frames.add(frame.index)
-        self.widths.append(face.width)
-        self.places.append(float(face.centre_xy[0]))
+        self.widths.append(sighting.face.width)
+        self.places.append(float(sighting.face.centre_xy[0]))
 
 
 def views_in_clip(frames: Iterable[Frame], number: int | None) -> list[Face]:
-    """The best views of the person that a video is of, or of the one of this number from the left.
-
-    People are told apart by their faces over the whole clip, since a track can pass from one to another.
-    """
-    tracker, people, first_face_s = Tracker(), list[_Person](), None
+    """The best views of the person that a video is of, or of the one of this number from the left."""
+    tracker, people, first_face_s = Tracker(), dict[int, _Person](), None
     for frame in frames:
         for sighting in tracker.update(frame.image_bgr, frame.time_s, frame.afresh):
             first_face_s = frame.time_s if first_face_s is None else first_face_s
-            if person := _person_with(sighting.face, frame, people):
-                person.add(sighting.face, frame)
+            people.setdefault(sighting.track, _Person(sighting.mean_embedding)).add(sighting, frame)
         if first_face_s is not None and frame.time_s > first_face_s + SEARCH_S:
             break
-    main = _main_people(people)
+    main = _main_people(list(people.values()))
     return main[chosen_index(len(main), number)].best.views()
-
-
-def _person_with(face: Face, frame: Frame, people: list[_Person]) -> _Person | None:
-    """Whose face it is: someone seen before, someone new, or nobody if it is too unclear to tell."""
-    free = (person for person in people if frame.index not in person.frames)
-    nearest = max(free, key=lambda person: person.looks.likeness(glance(face)), default=None)
-    if nearest and nearest.looks.likeness(glance(face)) >= SAME_FACE:
-        return nearest
-    if nearest and clarity(face) < CLEAR_ENOUGH:
-        return None
-    people.append(_Person())
-    return people[-1]
 
 
 def _main_people(people: list[_Person]) -> list[_Person]:
     """Those who are neither bystanders nor passing, from left to right."""
     distinct: list[_Person] = []
     for person in sorted(people, key=lambda person: -len(person.frames)):
-        # One person seen from two sides, or first blurred and then sharp, may have been taken for two.
+        # Someone who was out of sight for a while has a second track.
         same = (
             one
             for one in distinct
-            if not one.frames & person.frames and one.looks.likeness(person.looks.vector) >= SAME_PERSON
+            if not one.frames & person.frames and is_same_person(one.embedding, person.embedding, Context.ANYWHERE)
         )
         if earlier := next(same, None):
             earlier.frames |= person.frames

@@ -3,12 +3,12 @@
 from livefaces.enrolment.choosing import capture_flaws, choose_face
 from livefaces.enrolment.views import BestViews
 from livefaces.errors import LivefacesError, UnusableInput
-from livefaces.features.conditions import clarity, glance
-from livefaces.identity.looks import CLEAR_ENOUGH, SAME_FACE, Looks
+from livefaces.features.conditions import embedding, quality
 from livefaces.sources.frame import Frame
+from livefaces.tracking.same_person import USABLE_QUALITY, Context, MeanEmbedding, is_same_person
+from livefaces.tracking.tracker import Tracker
 from livefaces.vision.face import Face
 from livefaces.vision.guidance import Guidance
-from livefaces.vision.tracker import Tracker
 
 STEADY_S = 1.2
 """The sitting ends after this long without a flaw, which also lets the camera's exposure settle."""
@@ -21,7 +21,8 @@ class GuidedCapture:
 
     def __init__(self, face_number: int | None = None, patience_s: float | None = None) -> None:
         self._number, self._patience_s, self._tracker = face_number, patience_s, Tracker()
-        self._best, self._looks = BestViews(), Looks()
+        self._best = BestViews()
+        self._mean: MeanEmbedding | None = None
         self._refusal: LivefacesError = UnusableInput("No frame arrived.")
         self._started_s: float | None = None
         self._good_since_s: float | None = None
@@ -36,12 +37,13 @@ class GuidedCapture:
         except LivefacesError as refusal:
             self._refusal, self._good_since_s = refusal, None
             return Guidance(None, str(refusal), is_done=is_late)
-        if self._looks.likeness(glance(face)) < SAME_FACE:
-            if clarity(face) < min(CLEAR_ENOUGH, self._looks.best_clarity):
-                self._good_since_s = None
-                return Guidance(face, next((flaw.message for flaw in capture_flaws(face)), ""), is_done=is_late)
-            self._best, self._looks, self._good_since_s = BestViews(), Looks(), None  # someone else has sat down
-        self._looks.add(glance(face))
+        if self._mean and is_same_person(embedding(face), self._mean.vector, Context.BEYOND_DOUBT):
+            self._mean.add(embedding(face))
+        elif self._mean and quality(face) < min(USABLE_QUALITY, self._mean.quality):
+            self._good_since_s = None
+            return Guidance(face, next((flaw.message for flaw in capture_flaws(face)), ""), is_done=is_late)
+        else:  # someone else has sat down
+            self._best, self._mean, self._good_since_s = BestViews(), MeanEmbedding(embedding(face)), None
         self._best.offer(face, frame.time_s)
         if found := capture_flaws(face):
             self._good_since_s = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from livefaces.enrolment.choosing import capture_flaws
-from livefaces.features.conditions import clarity
+from livefaces.features.conditions import quality
 from livefaces.vision.captures import CAPTURE_WIDTH, MAX_VIEWS
 from livefaces.vision.crops import portrait
 from livefaces.vision.face import Face
@@ -31,9 +31,9 @@ class BestViews:
 
     def offer(self, face: Face, time_s: float) -> None:
         """Keeps the face if it is among the best so far: clear, frontal, large and with open eyes."""
-        quality, found = measure(face), capture_flaws(face)
-        merit = clarity(face) + min(quality.eye_opening, _OPEN_ENOUGH) - _TURN_COST_A_DEGREE * quality.turn_deg
-        merit += _WIDTH_WORTH_A_PIXEL * min(quality.width, _WIDE_ENOUGH)
+        measures, found = measure(face), capture_flaws(face)
+        merit = quality(face) + min(measures.eye_opening, _OPEN_ENOUGH) - _TURN_COST_A_DEGREE * measures.turn_deg
+        merit += _WIDTH_WORTH_A_PIXEL * min(measures.width, _WIDE_ENOUGH)
         merit -= sum(1 + _SEVERITY_COST * flaw.severity for flaw in found)
         if self._would_keep(merit, time_s):
             self._keep(_View(portrait(face, CAPTURE_WIDTH), time_s, merit, not found))

@@ -13,14 +13,14 @@ PLAIN, PRODUCT = "plain cosine", "+ CCA (livefaces)"
 
 def ablation(scorer: Scorer, originals: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> dict[str, np.ndarray]:
     """Each step's scores for pairs given row for row. `originals` are the enrolled photos as probes."""
-    bare = replace(scorer.settings, adaptation=0, centring=0, clarity_power=0, cca_share=0)
+    bare = replace(scorer.settings, adaptation=0, centring=0, quality_power=0, cca_share=0)
     steps = {
         "+ virtual samples": bare,
         "+ FASS": replace(bare, adaptation=scorer.settings.adaptation),
-        "+ centring, clarity": replace(scorer.settings, cca_share=0),
+        "+ centring, quality": replace(scorer.settings, cca_share=0),
         PRODUCT: scorer.settings,
     }
-    found = (originals["clarity"] > 0) & (probes["clarity"] > 0)
+    found = (originals["quality"] > 0) & (probes["quality"] > 0)
     scores = {PLAIN: np.where(found, np.einsum("...f,...f->...", originals["pair"], probes["pair"]), NOT_FOUND)}
     return scores | {
         name: replace(scorer, settings=settings).score(templates, probes) for name, settings in steps.items()

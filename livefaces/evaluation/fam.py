@@ -79,7 +79,7 @@ def evaluate_fam(folder: Path, model: FeatureModel, progress: Progress) -> Repor
     probes, lbp, hog, sift, templates = (
         np.array(column).reshape(-1, 2, *column[0].shape) for column in zip(*described, strict=True)
     )
-    templates, found = templates[:, 0], probes["clarity"] > 0
+    templates, found = templates[:, 0], probes["quality"] > 0
     accuracies, steps, same, threshold = defaultdict(list), [], [], 0.0
     balanced, balanced_same = defaultdict(list), []
 

@@ -39,7 +39,7 @@ def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Repor
         "mean accuracy over the folds",
         table[PRODUCT]["accuracy"],
         {"verification": table},
-        {"pairs": len(pairs), "folds": folds, "faces_not_found": int((probes["clarity"] == 0).sum())},
+        {"pairs": len(pairs), "folds": folds, "faces_not_found": int((probes["quality"] == 0).sum())},
         ["Each fold's threshold comes from the other folds. Nothing else is fitted on LFW."],
         score_plots(scores, same, PRODUCT, best_threshold(scores[PRODUCT], same)),
     )

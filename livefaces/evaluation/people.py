@@ -65,7 +65,7 @@ def evaluate_people(
     for scorer, people in _folds(data, model, refit, max(sizes)):
         rows = data.tried(people)
         candidates = people[data.matcher(people, scorer, calibration, max_false_accept).compare(data.probes[rows]).rows]
-        right = (candidates == data.person[rows, None]) & (data.probes["clarity"][rows, None] > 0)
+        right = (candidates == data.person[rows, None]) & (data.probes["quality"][rows, None] > 0)
         ranks.append(np.pad(right, ((0, 0), (0, model.score.candidates - right.shape[1]))))
         some = people[: max(2, _MAX_PAIRS // len(rows))] if len(people) * len(rows) > 4 * _MAX_PAIRS else people
         originals = data.probes[data.enrolled][some]
@@ -90,7 +90,7 @@ def evaluate_people(
         {
             "people": len(names),
             "probes": int((~data.enrolled).sum()),
-            "faces_not_found": int((data.probes["clarity"] == 0).sum()),
+            "faces_not_found": int((data.probes["quality"] == 0).sum()),
         },
         [*notes, f"Naming is at a false-accept rate of {max_false_accept:g}; low and high bound a 95% interval."],
         {"recognition curve": recognition_plot({"livefaces": curve})}

@@ -45,7 +45,7 @@ def evaluate_yale(folder: Path, model: FeatureModel, progress: Progress) -> Repo
         scores[name] = -Subspaces(templates["vector"], templates["basis"]).errors(probes)
 
     names, truth = photos.people[photos.enrolled], photos.people[~photos.enrolled]
-    same, found = truth[:, None] == names, everyone["clarity"] > 0
+    same, found = truth[:, None] == names, everyone["quality"] > 0
     usable = found[~photos.enrolled] & (same & found[photos.enrolled]).any(axis=1)
     curves = {name: cumulative_recognition(values, same, usable) for name, values in scores.items()}
     confusion = confusion_matrix(truth, names[scores[_FASS].argmax(axis=1)], labels=names)

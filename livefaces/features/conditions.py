@@ -13,14 +13,14 @@ from livefaces.vision.crops import network_crop
 from livefaces.vision.face import Face, once_per_face
 from livefaces.vision.quality import texture
 
-CONDITIONS = [(name, "<f4") for name in ("clarity", "crowding", "glasses", "texture", "coherence")]
+CONDITIONS = [(name, "<f4") for name in ("quality", "crowding", "glasses", "texture", "coherence")]
 """The fields that a probe and a template have beside their vectors.
 
-clarity: The length of the identity network's output, which it learnt to shorten when unsure. It is about 0.8 for a
+quality: The length of the identity network's output, which it learnt to shorten when unsure. It is about 0.8 for a
     good photo, and 0 for a face that was not found.
 crowding: How alike the face is to the nearest kinds of ordinary faces. It is high for children.
 glasses: The chance that it wears them.
-texture: See `Quality.texture`.
+texture: See `Measures.texture`.
 coherence: How well the views that were pooled agree. It is 1 for one photo.
 """
 _NEAREST_KINDS = 8
@@ -43,7 +43,7 @@ def shipped_population() -> Population:
 
 
 @once_per_face
-def glance(face: Face) -> np.ndarray:
+def embedding(face: Face) -> np.ndarray:
     """The identity network's features, as long as the face is clear."""
     return shipped_network("identity").embed([network_crop(face)])[0]
 
@@ -54,17 +54,17 @@ def appearance(face: Face) -> np.ndarray:
     return shipped_network("attributes").embed([network_crop(face)])[0]
 
 
-def clarity(face: Face) -> float:
-    return float(np.linalg.norm(glance(face)))
+def quality(face: Face) -> float:
+    return float(np.linalg.norm(embedding(face)))
 
 
 def conditions(face: Face) -> dict[str, float]:
     """The values of `CONDITIONS` for one picture of a face."""
-    population, length = shipped_population(), max(clarity(face), 1e-6)
-    likenesses = population.kinds @ glance(face) / length
+    population, length = shipped_population(), max(quality(face), 1e-6)
+    likenesses = population.kinds @ embedding(face) / length
     log_odds = appearance(face) @ population.glasses[:-1] + population.glasses[-1]
     return {
-        "clarity": length,
+        "quality": length,
         "crowding": float(np.partition(likenesses, -_NEAREST_KINDS)[-_NEAREST_KINDS:].mean()),
         "glasses": float(0.5 + 0.5 * np.tanh(log_odds / 2)),
         "texture": texture(face),

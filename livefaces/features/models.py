@@ -32,14 +32,18 @@ class Extractor:
     n_features: int
     cost_ms: float
     """What a probe takes on an ordinary core. It is fixed, so that a replay schedules as its run did."""
-    own_probe: Callable[[Face], np.ndarray] | None = None
-    """A better vector for a probe than that of the one crop."""
+    of_face: Callable[[Face], np.ndarray] | None = None
+    """The vector of a face's own crop, where other parts have worked that out already."""
+    adds_mirror_image: bool = False
     has_black_border: bool = False
     share: float = 1.0
     """Its part in the score, where a model has several."""
 
-    def probe(self, face: Face) -> np.ndarray:
-        return self.own_probe(face) if self.own_probe else self.embed([self.crop(face)])[0]
+    def probe(self, face: Face, is_hasty: bool) -> np.ndarray:
+        vector = self.of_face(face) if self.of_face else self.embed([self.crop(face)])[0]
+        if self.adds_mirror_image and not is_hasty:
+            return vector + self.embed([np.fliplr(self.crop(face))])[0]
+        return vector
 
     def sample_crops(self, samples: Sequence[Face], mirrors: bool) -> list[np.ndarray]:
         """The crops of virtual samples, every second one mirrored if so asked."""
@@ -59,8 +63,8 @@ class ScoreSettings:
     """How much of the makeup set's mean is taken from a face that resembles that set."""
     adaptation: float
     """How far the enrolment moves towards the face within the person's subspace. At 1, strangers gain too."""
-    clarity_power: float
-    """An unclear face gives low cosines even for one person, so scores are divided by its clarity to this power."""
+    quality_power: float
+    """An unclear face gives low cosines even for one person, so scores are divided by its quality to this power."""
     cca_share: float
     candidates: int = 8
     """How many captures reconstruction error picks for verification."""
@@ -116,14 +120,14 @@ class FeatureModel:
         """The aligned face as the first extractor takes it."""
         return self.extractors[0].crop(face)
 
-    def probe(self, face: Face | None) -> np.ndarray:
-        """Describes a face that is to be named."""
+    def probe(self, face: Face | None, is_hasty: bool = False) -> np.ndarray:
+        """Describes a face that is to be named. In haste its mirror image is left out."""
         probe = np.zeros((), self.probe_type)
         if face is not None:
             for name, value in conditions(face).items():
                 probe[name] = value
             face = with_irises(face) if self.on_pixels else face
-            probe["vector"] = self._joined([extractor.probe(face) for extractor in self.extractors])
+            probe["vector"] = self._joined([extractor.probe(face, is_hasty) for extractor in self.extractors])
             probe["pair"] = self._pixels_for_cca(face) if self.on_pixels else probe["vector"]
         return probe
 
@@ -173,7 +177,7 @@ def flattened(grey_crops: Sequence[np.ndarray]) -> np.ndarray:
 
 def pooled(probes: np.ndarray) -> np.ndarray:
     """One probe from several of one face, in which the clearer count for more."""
-    weights = probes["clarity"] ** 2 / (probes["clarity"] ** 2).sum()
+    weights = probes["quality"] ** 2 / (probes["quality"] ** 2).sum()
     pool = np.zeros((), probes.dtype)
     for name, _ in CONDITIONS:
         pool[name] = weights @ probes[name]

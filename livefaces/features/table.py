@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.errors import Unavailable, UnusableInput
-from livefaces.features.conditions import glance
+from livefaces.features.conditions import embedding
 from livefaces.features.download import SFACE
 from livefaces.features.models import Extractor, FeatureModel, ScoreSettings, flattened
 from livefaces.features.network_file import SFACE_INPUT, SFACE_RANGE, NetworkFile
 from livefaces.features.networks import ForeignNetwork, shipped_network
 from livefaces.features.virtual import Variety
 from livefaces.vision import crops
-from livefaces.vision.face import Face
+from livefaces.vision.face import once_per_face
 
 _VARIETY = Variety(8, geometry=0.5, light=0.4, makeup=4, mirrors=True)
-_SCORE = ScoreSettings(384, regularization=5.0, centring=1.0, adaptation=0.5, clarity_power=0.5, cca_share=0.4)
+_SCORE = ScoreSettings(384, regularization=5.0, centring=1.0, adaptation=0.5, quality_power=0.5, cca_share=0.4)
 _BUILTIN_SHARE = 0.35
 _NEED_SFACE = ("auto", "combined", "sface")
 
@@ -31,17 +31,16 @@ def _embed_with_builtin(crops_bgr: Sequence[np.ndarray]) -> np.ndarray:
     return shipped_network("identity").embed(crops_bgr)
 
 
-def _with_mirror_image(face: Face) -> np.ndarray:
-    return glance(face) + _embed_with_builtin([np.fliplr(crops.network_crop(face))])[0]
-
-
 @cache
 def _sface_extractor(path: Path) -> Extractor:
     network = ForeignNetwork(path, SFACE_RANGE, SFACE_INPUT)
-    return Extractor(crops.sface_crop, network.embed, n_features=128, cost_ms=16, has_black_border=True)
+    of_face = once_per_face(lambda face: network.embed([crops.sface_crop(face)])[0])
+    return Extractor(crops.sface_crop, network.embed, 128, cost_ms=16, of_face=of_face, has_black_border=True)
 
 
-_BUILTIN = Extractor(crops.network_crop, _embed_with_builtin, n_features=256, cost_ms=4, own_probe=_with_mirror_image)
+_BUILTIN = Extractor(
+    crops.network_crop, _embed_with_builtin, n_features=256, cost_ms=4, of_face=embedding, adds_mirror_image=True
+)
 _PIXELS = Extractor(crops.fass_crop, flattened, n_features=32 * 32, cost_ms=10)
 
 
@@ -62,7 +61,7 @@ def _builtin(_home: Path) -> FeatureModel:
 
 def _pixels(_home: Path) -> FeatureModel:
     # On pixels reconstruction error is the better judge by far, so verification only confirms its choice.
-    score = ScoreSettings(24, 1.0, centring=1.0, adaptation=0.0, clarity_power=0.0, cca_share=0.5, candidates=1)
+    score = ScoreSettings(24, 1.0, centring=1.0, adaptation=0.0, quality_power=0.0, cca_share=0.5, candidates=1)
     variety = Variety(200, geometry=2)
     return FeatureModel("pixels", (_PIXELS,), variety, n_components=20, sample_width=44, score=score, on_pixels=True)
 

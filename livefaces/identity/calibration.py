@@ -27,7 +27,7 @@ UNIT_RATE = 0.005
 _UNIT_DEVIATIONS = 2.576
 """How many standard deviations above its mean a normal variable lies at that rate."""
 _CLEAR, _TEXTURED = 0.8, 0.08
-"""The clarity and the texture from which a face counts as faultless."""
+"""The quality and the texture from which a face counts as faultless."""
 _VERY_CROWDED = 0.33
 """Above this are mostly children, among whom strangers' scores rise faster."""
 _SMALLEST_UNIT, _HIGHEST_SCORE = 0.1, 0.999
@@ -46,7 +46,7 @@ def fisher_z(scores: np.ndarray) -> np.ndarray:
 
 def pair_terms(templates: np.ndarray, probes: np.ndarray) -> dict[str, np.ndarray]:
     """What is known of each pair that makes strangers score higher. The two arrays are broadcast."""
-    unclear = [np.maximum(_CLEAR - faces["clarity"], 0) for faces in (templates, probes)]
+    unclear = [np.maximum(_CLEAR - faces["quality"], 0) for faces in (templates, probes)]
     flat = [np.maximum(1 - faces["texture"] / _TEXTURED, 0) for faces in (templates, probes)]
     crowded = np.minimum(templates["crowding"], probes["crowding"])
     return {

@@ -71,6 +71,8 @@ class Matcher:
         self.level = calibration.level(units[np.triu_indices(len(sampled), 1)], len(sampled))
         self._units_needed = calibration.units_needed(self.level, promise, len(names))
         self._look_alike_z = np.full(len(names), np.nan)
+        self.is_complete = True
+        """False if it stands in for a gallery that cannot be used, so that nobody can be called a stranger."""
 
     def compare(self, probes: np.ndarray, among: np.ndarray | None = None) -> Comparison:
         """Finds each probe's candidates. `among`, (n_probes, n_templates), says which rows may be picked."""
@@ -120,8 +122,10 @@ class Matcher:
         return float(np.median(self.thresholds(rows, self.templates, with_look_alikes=False)))
 
     def emptied(self) -> "Matcher":
-        """The same matcher with nobody in it."""
-        return Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._promise)
+        """A matcher with nobody in it, to stand in for this one while the gallery cannot be used."""
+        stand_in = Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._promise)
+        stand_in.is_complete = False
+        return stand_in
 
     def _look_alikes(self, rows: np.ndarray) -> np.ndarray:
         """Each template's z against the most alike other person in the gallery. It is worked out when first needed."""

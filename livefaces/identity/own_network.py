@@ -48,7 +48,7 @@ def calibrate_network(
     found = {
         path: one
         for path, one in zip(owners, map_subjects(describe, list(owners), progress), strict=True)
-        if one["clarity"]
+        if one["quality"]
     }
     if len(enrolled := [path for path in found if path in firsts]) < FEWEST_PEOPLE:
         raise UnusableInput(f"{folder} must show at least {FEWEST_PEOPLE} people, as Name.jpg or Name/*.jpg.")

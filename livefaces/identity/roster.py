@@ -69,7 +69,7 @@ class Roster:
         if self.is_calibrated:
             return self.matcher_of(*self.templates()[1:])
         logger.warning("%s", self._uncalibrated())
-        return self._matcher([], np.zeros(0, self.model.template_type))
+        return self._matcher([], np.zeros(0, self.model.template_type)).emptied()
 
     def matcher_of(self, names: list[str], templates: np.ndarray) -> Matcher:
         """A matcher for any templates, at this site's thresholds."""

@@ -13,10 +13,10 @@ from livefaces.features.models import FeatureModel, ScoreSettings
 from livefaces.features.networks import shipped_file
 from livefaces.subspaces.reconstruction import unit_length
 
-_STORED = ("bare_mean", "makeup_mean", "gate", "weights", "usual_clarity")
-_USUAL_CLARITY = 0.78
-_CLARITY_RATIOS = 0.7, 1.2
-"""The bounds on how far a pair's clarity, over the usual, changes its score."""
+_STORED = ("bare_mean", "makeup_mean", "gate", "weights", "usual_quality")
+_USUAL_QUALITY = 0.78
+_QUALITY_RATIOS = 0.7, 1.2
+"""The bounds on how far a pair's quality, over the usual, changes its score."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Scorer:
     """(n_features + 1,): a linear function that rises from 0 on ordinary faces to 1 on ones like the makeup set."""
     weights: np.ndarray
     """(n_features, n_components): the CCA directions, which serve both faces."""
-    usual_clarity: np.ndarray
+    usual_quality: np.ndarray
 
     @classmethod
     def fit(
@@ -54,7 +54,7 @@ class Scorer:
         """Fits the means and CCA on templates and probes that show the same people, row for row."""
         from livefaces.subspaces.cca import CCA
 
-        found = (bare["clarity"] > 0) & (makeup["clarity"] > 0)
+        found = (bare["quality"] > 0) & (makeup["quality"] > 0)
         first, second = bare["pair"][found], makeup["pair"][found]
         bare_mean, makeup_mean = first.mean(axis=0), second.mean(axis=0)
         gate = np.append(np.zeros_like(bare_mean), np.float32(1))
@@ -62,8 +62,8 @@ class Scorer:
             # Centring ordinary faces on the makeup set's mean would make them all alike, so it fades out.
             towards = (bare_mean + makeup_mean) / 2 - background.mean
             gate = np.append(towards, -towards @ background.mean) * 2 / (towards @ towards)
-        clarity = np.median(makeup["clarity"][found])
-        centred = cls(settings, bare_mean, makeup_mean, gate, np.zeros(0), np.array(clarity))
+        quality = np.median(makeup["quality"][found])
+        centred = cls(settings, bare_mean, makeup_mean, gate, np.zeros(0), np.array(quality))
 
         pairs = np.hstack([centred._centred(first, bare_mean), centred._centred(second, makeup_mean)])
         if background is not None:
@@ -79,7 +79,7 @@ class Scorer:
     def plain(cls, settings: ScoreSettings, n_features: int) -> "Scorer":
         """A scorer for features on which nothing has been fitted."""
         zeros = np.zeros(n_features + 1, np.float32)
-        return cls(settings, zeros[1:], zeros[1:], zeros, zeros[1:, None], np.array(_USUAL_CLARITY, np.float32))
+        return cls(settings, zeros[1:], zeros[1:], zeros, zeros[1:, None], np.array(_USUAL_QUALITY, np.float32))
 
     def score(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """How alike each template and probe are, from -1 to 1. The two arrays are broadcast against each other."""
@@ -93,8 +93,8 @@ class Scorer:
 
     def _mixed(self, plain: np.ndarray, in_cca: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         scores = plain + self.settings.cca_share * (in_cca - plain)
-        less_clear = np.minimum(templates["clarity"], probes["clarity"])
-        scores /= np.clip(less_clear / self.usual_clarity, *_CLARITY_RATIOS) ** self.settings.clarity_power
+        less_clear = np.minimum(templates["quality"], probes["quality"])
+        scores /= np.clip(less_clear / self.usual_quality, *_QUALITY_RATIOS) ** self.settings.quality_power
         return np.where(less_clear > 0, scores.clip(-1, 1), -1)
 
     def cosines(self, templates: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

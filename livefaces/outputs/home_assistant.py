@@ -5,7 +5,7 @@ import zlib
 from importlib.metadata import version
 from typing import Any, get_args
 
-from livefaces.visits.events import Kind
+from livefaces.pipeline.events import Kind
 
 _STALE_AFTER_S = 60
 _LONGEST_STATE = 255

@@ -15,8 +15,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from livefaces.errors import Unavailable
 from livefaces.outputs.home_assistant import device, slug
 from livefaces.outputs.outbox import MOST_WAITING, Outbox
+from livefaces.pipeline.events import Event
 from livefaces.sources.addresses import split_address
-from livefaces.visits.events import Event
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEP_ALIVE_S, _LONGEST_RECONNECT_S = 20, 15

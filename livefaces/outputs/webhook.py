@@ -12,8 +12,8 @@ import requests
 
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.outputs.outbox import Outbox
+from livefaces.pipeline.events import Event
 from livefaces.sources.addresses import split_address
-from livefaces.visits.events import Event
 
 _SECRET_PREFIX, _SECRET_BYTES, _FEWEST_SECRET_BYTES = "whsec_", 32, 16
 _TIMEOUT_S = 10

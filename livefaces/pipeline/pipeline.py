@@ -14,18 +14,24 @@ from livefaces.errors import UnusableInput
 from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.parallel import read_ahead
-from livefaces.pipeline import schedule
-from livefaces.pipeline.glimpse import FAINT_CLARITY, Glimpse
-from livefaces.pipeline.segment import Track
+from livefaces.pipeline.motion import Scene
+from livefaces.pipeline.observation import Observation
+from livefaces.pipeline.person import TrackedPerson
+from livefaces.pipeline.squeeze import SqueezeCheck
 from livefaces.results import FaceDetail, FaceResult, FrameResult, Status
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture, PictureBudget
 from livefaces.sources.pictures import Picture, checked_picture, picture_name, read_picture
+from livefaces.tracking.tracker import REMEMBER_S, Sighting, Tracker
+from livefaces.vision.confirming import is_convincing
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
-from livefaces.vision.tracker import REMEMBER_LOST_S, Sighting, Tracker
+from livefaces.vision.mediapipe_models import find_landmarks
 
 _FRAMES_AHEAD = 8
+_BEYOND_DOUBT_MARGIN = 0.15
+_CHECKING_SHARE, _MOST_CHECKING_MS = 0.5, 100
+"""Checks may take this share of the time since the last frame, up to a limit: a slow frame must not slow the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,7 @@ class Analysis:
     frame: Frame
     result: FrameResult
     faces: Sequence[Face] = ()
-    glimpses: Sequence[Glimpse] = ()
+    observations: Sequence[Observation] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,6 @@ class _Verdict:
     check: Check | None
     readings: Readings
     is_live: bool = False
-    has_moved: bool = False
 
 
 class Pipeline:
@@ -69,8 +74,8 @@ class Pipeline:
         self.model, self.attributes, self._require_live = model, attributes, require_live
         self._current_matcher, self._matcher = matcher, matcher()
         self._tracker, self._pictures = Tracker(first_track), PictureBudget()
-        self._tracks: dict[int, Track] = {}
-        self._time_s = 0.0
+        self._people: dict[int, TrackedPerson] = {}
+        self._time_s, self._squeeze = 0.0, SqueezeCheck()
         self._source: str | None = None
         self._source_before: str | None = None
 
@@ -83,13 +88,22 @@ class Pipeline:
         matcher, verdicts = self._current_matcher(), []
         reread = None if isinstance(image_bgr, np.ndarray) else lambda: read_picture(image_bgr)
         frame = Frame(read_picture(image_bgr), 0.0, 0, source or picture_name(image_bgr), reread=reread)
-        for number, face in enumerate(find_faces(frame.image_bgr), start=1):
+        for number, found in enumerate(find_faces(frame.image_bgr, is_hasty=True), start=1):
+            self._squeeze.consider(found, frame.source)
+            face, check = self._check_photo(found, matcher) if matcher.names else (found, None)
             readings = Readings(self.attributes)
             readings.read(face, 0)
-            check = matcher.check(self.model.probe(face)) if matcher.names else None
             name = check.name if check else None
             verdicts.append(_Verdict(number, face, "known" if name else "unknown", name, check, readings))
         return self._result(frame, verdicts)
+
+    def _check_photo(self, face: Face, matcher: Matcher) -> tuple[Face, Check]:
+        """Checks a face in haste, and again with exact landmarks and its mirror image if the verdict is close."""
+        if abs((check := matcher.check(self.model.probe(face, is_hasty=True))).margin) >= _BEYOND_DOUBT_MARGIN:
+            return face, check
+        if is_convincing(face):  # any other has had its second pass
+            face = find_landmarks(face.image_bgr, face.region, face.presence / 2) or face
+        return face, matcher.check(self.model.probe(face))
 
     def process(self, frame: Frame) -> FrameResult:
         """Every face in the video's next frame."""
@@ -114,68 +128,51 @@ class Pipeline:
         return frame, self._tracker.update(checked_picture(frame.image_bgr), frame.time_s, frame.afresh)
 
     def _describe(self, frame: Frame, sightings: list[Sighting]) -> Analysis:
-        since_last_frame_s = 0 if frame.afresh or not self._tracks else frame.time_s - self._time_s
-        self._time_s = frame.time_s
-        self._forget_lost(frame, sightings)
+        elapsed_s, self._time_s = 0 if frame.afresh or not self._people else frame.time_s - self._time_s, frame.time_s
         self._follow_gallery()
-        tracks = [self._track_of(sighting) for sighting in sightings]
+        scene = Scene(frame.image_bgr, [sighting.face for sighting in sightings])
+        people = [self._person_of(sighting, frame.source) for sighting in sightings]
+        for person, sighting in zip(people, sightings, strict=True):
+            person.see(sighting, scene)
+        self._people = {
+            track: one for track, one in self._people.items() if 0 <= frame.time_s - one.sighting.time_s <= REMEMBER_S
+        }
         if self._matcher.names:
-            for track in schedule.due_for_check(tracks, schedule.check_budget(since_last_frame_s, self.model.cost_ms)):
-                track.check(self.model.probe(track.sighting.face), self._matcher)
-        for track in schedule.due_for_reading(tracks):
-            track.segment.readings.read(track.sighting.face, frame.time_s)
-        for track in tracks:
-            track.segment.watch_for_life(track.sighting)
-        verdicts = _one_face_a_name([self._verdict(track) for track in tracks])
-        glimpses = [self._glimpse(track, verdict) for track, verdict in zip(tracks, verdicts, strict=True)]
-        return Analysis(frame, self._result(frame, verdicts), [sighting.face for sighting in sightings], glimpses)
-
-    def _forget_lost(self, frame: Frame, sightings: list[Sighting]) -> None:
-        in_view = {sighting.track for sighting in sightings}
-        for number, track in list(self._tracks.items()):
-            is_recent = not frame.afresh and 0 <= frame.time_s - track.sighting.time_s <= REMEMBER_LOST_S
-            if number not in in_view and not is_recent:
-                del self._tracks[number]
+            self._check(people, elapsed_s)
+        # Where two faces claim one name, a live one keeps it, then one that has moved, then the more alike.
+        bearers = {person.name: person for person in sorted(people, key=_claim)}
+        verdicts = [self._verdict(person, is_outbid=bearers[person.name] is not person) for person in people]
+        observations = [
+            one.observation(self._matcher, verdict.name) for one, verdict in zip(people, verdicts, strict=True)
+        ]
+        return Analysis(frame, self._result(frame, verdicts), scene.faces, observations)
 
     def _follow_gallery(self) -> None:
         if (matcher := self._current_matcher()) is not self._matcher:
             self._matcher = matcher
-            for track in self._tracks.values():
-                track.gallery_changed(matcher)
+            for person in self._people.values():
+                person.evidence.judge_anew(matcher)
 
-    def _track_of(self, sighting: Sighting) -> Track:
-        if sighting.track in self._tracks:
-            self._tracks[sighting.track].see(sighting)
-        else:
-            self._tracks[sighting.track] = Track(sighting, self.attributes)
-        return self._tracks[sighting.track]
+    def _person_of(self, sighting: Sighting, source: str) -> TrackedPerson:
+        if sighting.track not in self._people:
+            self._people[sighting.track] = TrackedPerson(sighting, self.attributes, self._require_live)
+            self._squeeze.consider(sighting.face, source)
+        return self._people[sighting.track]
 
-    def _verdict(self, track: Track) -> _Verdict:
-        segment, sighting = track.segment, track.sighting
-        status, name = segment.status if self._matcher.names else "unknown", segment.evidence.name
-        is_live, has_moved = segment.life.is_live, segment.travel.has_moved
-        if name is not None and (track.needs_confirming or (self._require_live and not is_live)):
-            status, name = "checking", None
-        check = segment.evidence.check
-        return _Verdict(sighting.track, sighting.face, status, name, check, segment.readings, is_live, has_moved)
+    def _check(self, people: list[TrackedPerson], elapsed_s: float) -> None:
+        """Checks as many faces against the gallery as the frame has time for, the longest waiting first."""
+        budget = max(1, int(min(1000 * elapsed_s * _CHECKING_SHARE, _MOST_CHECKING_MS) / self.model.cost_ms))
+        due = sorted((one for one in people if one.evidence.wants_view), key=lambda one: one.evidence.checked_s)
+        for person in due[:budget]:
+            face = person.sighting.face
+            person.evidence.add(face, self.model.probe(face), self._time_s, self._matcher)
 
-    def _glimpse(self, track: Track, verdict: _Verdict) -> Glimpse:
-        segment = track.segment
-        assert segment.looks.vector is not None
-        may_be_a_slip = track.sighting.crowded and not verdict.name and segment.looks.best_clarity < FAINT_CLARITY
-        is_no_portrait = verdict.is_live or (verdict.has_moved and not self._require_live)
-        return Glimpse(
-            segment.key,
-            verdict.track,
-            segment.since_s,
-            verdict.name,
-            is_surely_a_stranger=verdict.status == "unknown" and (verdict.check is None or verdict.check.is_unlike),
-            looks=segment.looks.vector,
-            clarity=segment.looks.best_clarity,
-            is_live=verdict.is_live,
-            is_visitor=is_no_portrait and not may_be_a_slip,
-            fresh_face=verdict.face if track.has_just_glanced else None,
-        )
+    def _verdict(self, person: TrackedPerson, is_outbid: bool) -> _Verdict:
+        status, name = person.status(self._matcher), person.name
+        if name and is_outbid:
+            status, name = "unknown", None
+        sighting, check = person.sighting, person.evidence.check
+        return _Verdict(sighting.track, sighting.face, status, name, check, person.readings, person.life.is_live)
 
     def _result(self, frame: Frame, verdicts: list[_Verdict]) -> FrameResult:
         picture = self._pictures.count(HeldPicture(frame.image_bgr, frame.reread))
@@ -198,13 +195,6 @@ class Pipeline:
         return FrameResult(frame.source, frame.index, frame.time_s, self.model.name, tuple(faces))._attach(picture)
 
 
-def _one_face_a_name(verdicts: list[_Verdict]) -> list[_Verdict]:
-    """Where two faces claim one name, a live one keeps it, then one that has moved, then the more alike."""
-    by_claim = sorted(verdicts, key=lambda one: (one.is_live, one.has_moved, one.check.score if one.check else -1))
-    bearers = {verdict.name: verdict for verdict in by_claim}
-    return [
-        verdict
-        if verdict.name is None or bearers[verdict.name] is verdict
-        else replace(verdict, status="unknown", name=None)
-        for verdict in verdicts
-    ]
+def _claim(person: TrackedPerson) -> tuple[bool, bool, float]:
+    check = person.evidence.check
+    return person.life.is_live, person.motion.has_moved, check.score if check else -1

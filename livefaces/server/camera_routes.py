@@ -11,13 +11,13 @@ from fastapi.responses import StreamingResponse
 
 from livefaces.enrolment.admitting import Enrolled, enrol_sittings
 from livefaces.errors import Conflict, NotFound
+from livefaces.pipeline.events import Event
 from livefaces.server.cameras import CameraState
 from livefaces.server.routing import Force, TheService, replies_with
 from livefaces.server.service import Service
 from livefaces.server.sitting import Sitting, SittingState
 from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
-from livefaces.visits.events import Event
 
 _EVENTS_WAITING, _LOOK_EVERY_S, _KEEP_ALIVE_EVERY_LOOKS = 200, 0.05, 200
 

@@ -121,7 +121,7 @@ class CameraWorker:
                         self.sitting.consider(analysis.frame)
                 elif session.outage:
                     self._latest = None  # its names may no longer be true
-                self._present = [Visitor(one.id, one.name, one.is_unclear) for one in session.doorway.present]
+                self._present = [Visitor(one.id, one.name, one.is_unclear) for one in session.visits.present]
                 self._problem, self._ticked_at = session.outage, time.perf_counter()
                 if self._stopping.is_set():
                     return

@@ -14,6 +14,7 @@ from livefaces.identity.calibration import check_false_accept
 from livefaces.outputs.webhook import signing_key
 from livefaces.settings import Settings
 from livefaces.sources.addresses import filled, is_url, may_hold_secret, shown_address, split_address
+from livefaces.sources.correction import parse_aspect
 from livefaces.sources.unattended import check_source
 from livefaces.storage.names import MAX_NAME_LENGTH, clean_name
 from livefaces.visits.keeping import KEEP_MEGABYTES, check_keep_days
@@ -64,6 +65,7 @@ class CameraConfig(_Table):
     source: Annotated[str, AfterValidator(_beside_the_file), _checked(check_source)] | None = None
     camera: int | str | None = None
     rotate: Literal[0, 90, 180, 270] = 0
+    aspect: Annotated[str, _checked(parse_aspect)] | None = None
     resolution: str = Field("640x480", pattern=r"^[0-9]{2,4}x[0-9]{2,4}$")
 
     @model_validator(mode="after")

@@ -14,16 +14,17 @@ from joblib import cpu_count
 from livefaces.errors import NotFound
 from livefaces.outputs.mqtt import Mqtt
 from livefaces.outputs.webhook import Webhook, new_secret
+from livefaces.pipeline.events import Event
 from livefaces.recognizer import Recognizer
 from livefaces.server.cameras import CameraWorker
 from livefaces.server.config import CameraConfig, Config
 from livefaces.session.session import Session
 from livefaces.sources.addresses import filled
+from livefaces.sources.correction import Correction
 from livefaces.sources.opening import Source, open_source
 from livefaces.sources.unattended import open_unattended
 from livefaces.storage.history import History
 from livefaces.storage.home import kept_secret
-from livefaces.visits.events import Event
 from livefaces.visits.keeping import Keeper
 
 _CAMERAS_STOP_S, _RECEIVERS_STOP_S = 0.8, 0.8
@@ -44,10 +45,11 @@ class Health:
 
 
 def open_configured(name: str, camera: CameraConfig) -> Source:
+    correction = Correction(camera.rotate, camera.aspect)
     if camera.source is not None:
-        return open_unattended(camera.source, name, camera.rotate)
+        return open_unattended(camera.source, name, correction)
     width, height = map(int, camera.resolution.split("x"))
-    return open_source(None, str(camera.camera), (width, height), name=name, wait=True, rotate=camera.rotate)
+    return open_source(None, str(camera.camera), (width, height), name=name, wait=True, correction=correction)
 
 
 class Service:

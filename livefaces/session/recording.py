@@ -18,7 +18,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
 from livefaces.errors import Conflict, NotFound, UnusableInput
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Analysis
+from livefaces.pipeline.visit_tracker import VisitTracker
 from livefaces.results import FrameResult
 from livefaces.settings import Settings
 from livefaces.sources.capture import MAX_FRAME_PIXELS
@@ -26,8 +28,6 @@ from livefaces.sources.frame import Frame
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import default_home, open_private, private_folder, replacing
 from livefaces.storage.outputs import check_outputs
-from livefaces.visits.doorway import Doorway
-from livefaces.visits.events import Event
 
 VERSION = 2
 HEADER, FRAMES, INDEX, RESULTS = "recording.json", "frames.mjpeg", "frames.txt", "results.jsonl"
@@ -99,7 +99,7 @@ class Recorder:
         private_folder(folder).chmod(0o700)
         self._write_header()
         self._files = [open_private(folder / name, "wb") for name in (FRAMES, INDEX, RESULTS)]
-        self._events, self._doorway = open_private(folder / EVENTS, "wb"), Doorway(header.leave_after)
+        self._events, self._visits = open_private(folder / EVENTS, "wb"), VisitTracker(header.leave_after)
 
     def write(self, analysis: Analysis) -> None:
         """Appends a frame from `as_recorded`, with its result and its events."""
@@ -110,11 +110,11 @@ class Recorder:
         for file, data in zip(self._files, (frame.jpeg, entry.encode(), f"{result.to_json()}\n".encode()), strict=True):
             file.write(data)
             file.flush()
-        self._write_events(self._doorway.see(analysis), frame.index)
+        self._write_events(self._visits.see(frame, analysis.observations), frame.index)
         self._count += 1
 
     def close(self) -> None:
-        self._write_events(self._doorway.close(), None)
+        self._write_events(self._visits.close(), None)
         for file in (*self._files, self._events):
             file.close()
         self._header.frames = self._count

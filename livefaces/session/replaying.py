@@ -10,13 +10,13 @@ from livefaces.attributes.library import choose_attributes
 from livefaces.enrolment.importing import matcher_of_export
 from livefaces.errors import ReplayMismatch
 from livefaces.identity.roster import Roster
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Analysis, Pipeline
+from livefaces.pipeline.visit_tracker import VisitTracker
 from livefaces.results import FrameResult
 from livefaces.session.recording import Recording
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.frame import Frame
-from livefaces.visits.doorway import Doorway
-from livefaces.visits.events import Event
 
 Listener = Callable[[Event], object]
 
@@ -47,7 +47,7 @@ def rerun(
     header = recording.header
     roster = Roster(Settings(header.model, header.attributes, header.max_false_accept, home), progress)
     expected: deque[FrameResult] = deque()
-    doorway, recorded_events = Doorway(header.leave_after), None if names_only else recording.events()
+    visits, recorded_events = VisitTracker(header.leave_after), None if names_only else recording.events()
 
     def frames() -> Iterator[Frame]:
         for frame, result in recording:
@@ -71,9 +71,9 @@ def rerun(
             raise ReplayMismatch(
                 f"{where} differs: {_missing_people(recorded, matcher.people) or '; '.join(found[:4])}."
             )
-        announce(doorway.see(analysis), analysis.frame.index)
+        announce(visits.see(analysis.frame, analysis.observations), analysis.frame.index)
         yield analysis
-    announce(doorway.close(), None)
+    announce(visits.close(), None)
 
 
 def _missing_people(recorded: FrameResult, enrolled: frozenset[str]) -> str | None:
@@ -88,7 +88,10 @@ def _missing_people(recorded: FrameResult, enrolled: frozenset[str]) -> str | No
 
 def _compare_events(recorded: list[Event], now: list[Event]) -> None:
     """The clock's text is left out, since a replay may run in another time zone."""
-    before, after = ([replace(event, at="") for event in events] for events in (recorded, now))
+    has_boxes = all(event.box for event in recorded)
+    before, after = (
+        [replace(event, at="", box=event.box if has_boxes else None) for event in events] for events in (recorded, now)
+    )
     if before != after:
         was, is_ = (" ".join(map(str, events)) or "No event." for events in (before, after))
         raise ReplayMismatch(f"The events at {(before or after)[0].time:.2f} s differ. Recorded: {was} Now: {is_}")

@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, closing
 from itertools import islice
 from typing import Generic, Self, TypeVar
 
+from livefaces.pipeline.events import Event
 from livefaces.results import FrameResult
 from livefaces.session.session import Session
-from livefaces.visits.events import Event
 
 Item = TypeVar("Item")
 Opener = Callable[[], AbstractContextManager[Session]]

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Analysis, Pipeline
+from livefaces.pipeline.visit_tracker import VisitTracker
 from livefaces.session.recording import Header, Recorder, as_recorded, refuse_used_folder
 from livefaces.settings import Settings
 from livefaces.sources.frame import Frame
 from livefaces.sources.live import LiveSource
 from livefaces.sources.opening import Source
-from livefaces.visits.doorway import Doorway
-from livefaces.visits.events import Event
 from livefaces.visits.keeping import Keeper
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Session:
     ) -> None:
         self._turns = turns or nullcontext()
         self.source, self.pipeline, self._settings, self._keeper = source, pipeline, settings, keeper
-        self.doorway = Doorway(settings.leave_after, keeps_pictures=keeper is not None)
+        self.visits = VisitTracker(settings.leave_after, keeps_pictures=keeper is not None)
         self.listeners: list[Callable[[Event], object]] = []
         """Each is called with every event, in the thread that takes the analyses."""
         self.recorder: Recorder | None = None
@@ -82,24 +82,24 @@ class Session:
             if analysis and self.recorder:
                 self.recorder.write(analysis)
             if analysis:
-                self._announce(self.doorway.see(analysis))
+                self._announce(self.visits.see(analysis.frame, analysis.observations))
             elif self.outage and isinstance(self.source, LiveSource):
-                self._announce(self.doorway.wait_until(time.perf_counter() - self.source.started_at))
+                self._announce(self.visits.wait_until(time.perf_counter() - self.source.started_at))
             yield analysis
 
     def close(self) -> None:
         """Ends the open visits and the recording, and releases the source."""
         with closing(self.source):
             try:
-                self._announce(self.doorway.close())
+                self._announce(self.visits.close())
             finally:
                 self.stop_recording()
 
     def _announce(self, events: list[Event]) -> None:
         if self._keeper:
-            self._keeper.note(self.doorway.present, is_open=True, at_once=False)
+            self._keeper.note(self.visits.present, is_open=True, at_once=False)
             if events:
-                self._keeper.note(self.doorway.take_ended(), is_open=False, at_once=True)
+                self._keeper.note(self.visits.take_ended(), is_open=False, at_once=True)
         for event in events:
             for listener in self.listeners:
                 listener(event)

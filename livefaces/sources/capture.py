@@ -9,12 +9,11 @@ import numpy as np
 
 from livefaces.errors import UnusableInput
 from livefaces.quiet import quieten_opencv
+from livefaces.sources.correction import MOST_STRETCH
 
 MAX_FRAME_PIXELS = 7680 * 4320
 _OPEN_MS, _READ_MS = 10_000, 5000
 """Opening waits for a key frame, which some cameras send only every few seconds."""
-_ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
-_MOST_STRETCH = 4
 
 
 class Capture(Protocol):
@@ -43,16 +42,6 @@ class Wrapper:
 
     def release(self) -> None:
         self._capture.release()
-
-
-def check_rotation(degrees: int) -> None:
-    if degrees and degrees not in _ROTATIONS:
-        raise UnusableInput(f"A picture can be rotated by 90, 180 or 270 degrees clockwise, not by {degrees}.")
-
-
-def rotated(image: np.ndarray, degrees: int) -> np.ndarray:
-    """The picture turned clockwise by a multiple of 90 degrees."""
-    return cv2.rotate(image, _ROTATIONS[degrees]) if degrees else image
 
 
 def ffmpeg_path(path: Path) -> str:
@@ -113,7 +102,7 @@ def is_on_its_side(capture: Capture) -> bool:
 def _with_square_pixels(image: np.ndarray, capture: Capture) -> np.ndarray:
     """The picture as a player shows it. Recorders and camcorders often store it squeezed."""
     wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
-    if wide <= 0 or high <= 0 or abs(wide / high - 1) < 0.01 or not 1 / _MOST_STRETCH <= wide / high <= _MOST_STRETCH:
+    if wide <= 0 or high <= 0 or abs(wide / high - 1) < 0.01 or not 1 / MOST_STRETCH <= wide / high <= MOST_STRETCH:
         return image
     across, down = (1.0, wide / high) if is_on_its_side(capture) else (wide / high, 1.0)
     return cv2.resize(image, None, fx=across, fy=down)

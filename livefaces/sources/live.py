@@ -10,7 +10,8 @@ from weakref import WeakSet
 import numpy as np
 
 from livefaces.errors import LivefacesError, Unavailable
-from livefaces.sources.capture import Capture, describe_mode, frame_rate, grabbed, retrieved, rotated
+from livefaces.sources.capture import Capture, describe_mode, frame_rate, grabbed, retrieved
+from livefaces.sources.correction import NO_CORRECTION, Correction
 from livefaces.sources.frame import Frame
 
 STALLED_S = 1.5
@@ -40,10 +41,10 @@ class LiveSource:
         *,
         is_camera: bool,
         capture: Capture | None,
-        rotate: int = 0,
+        correction: Correction = NO_CORRECTION,
     ) -> None:
         self.name, self.camera, self.mirrored = name, camera or name, is_camera
-        self._reopen, self._is_camera, self._rotate = reopen, is_camera, rotate
+        self._reopen, self._is_camera, self._correction = reopen, is_camera, correction
         self.fps, self.description = 30.0, name
         self.started_at = self._arrived_at = time.perf_counter()
         self._newest: Frame | None = None
@@ -54,7 +55,7 @@ class LiveSource:
         first = self._warmed_up(capture) if capture else None
         if first is not None:
             self.started_at = self._arrived_at = time.perf_counter()
-            self._newest = Frame(rotated(first, rotate), 0.0, 0, name, self.camera, time.time())
+            self._newest = Frame(correction.apply(first), 0.0, 0, name, self.camera, time.time())
         self._thread = threading.Thread(target=self._keep_reading, args=(capture,), daemon=True)
         self._thread.start()
         _reading.add(self)
@@ -149,7 +150,7 @@ class LiveSource:
         return True
 
     def _hand_over(self, picture: np.ndarray) -> None:
-        picture = rotated(picture, self._rotate)
+        picture = self._correction.apply(picture)
         with self._arrival:
             if self._newest is not None:
                 self._dropped_in_a_row += 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from livefaces.errors import UnusableInput
 from livefaces.sources.addresses import is_url, shown_address, usable_address
 from livefaces.sources.camera import DEFAULT_RESOLUTION, open_camera, open_camera_first
-from livefaces.sources.capture import check_rotation
+from livefaces.sources.correction import NO_CORRECTION, Correction
 from livefaces.sources.live import LiveSource
 from livefaces.sources.stream import Stream
 from livefaces.sources.video import VideoFile
@@ -24,27 +24,25 @@ def open_source(
     *,
     name: str = "",
     wait: bool = False,
-    rotate: int = 0,
+    correction: Correction = NO_CORRECTION,
 ) -> Source:
     """A video file or stream, or else a camera, by default the first. Iterate it for frames, then close it.
 
     Args:
         name: What its frames give as their camera.
         wait: Whether a camera or stream that is down is waited for, rather than refused.
-        rotate: By how many degrees to turn every frame clockwise.
     """
     if source is not None and camera is not None:
         raise UnusableInput("Give a camera or a source, not both.")
-    check_rotation(rotate)
     if source is None or isinstance(source, int):
         which = str(source or camera or 0)
         capture = None if wait else open_camera_first(which, resolution_wh)
         reopen = partial(open_camera, which, resolution_wh)
-        return LiveSource(reopen, f"camera {which}", name, is_camera=True, capture=capture, rotate=rotate)
+        return LiveSource(reopen, f"camera {which}", name, is_camera=True, capture=capture, correction=correction)
     if not is_url(address := os.fspath(source)):
-        return VideoFile.open(Path(source), name, rotate)
+        return VideoFile.open(Path(source), name, correction)
     usable_address(address)  # a mistake in it is not worth waiting for
     stream, shown = None if wait else Stream(address), shown_address(address)
     if stream and (served := stream.served_file()):
-        return VideoFile(served, shown, name, rotate)
-    return LiveSource(partial(Stream, address), shown, name, is_camera=False, capture=stream, rotate=rotate)
+        return VideoFile(served, shown, name, correction)
+    return LiveSource(partial(Stream, address), shown, name, is_camera=False, capture=stream, correction=correction)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from livefaces.sources.addresses import is_url, shown_address, usable_address
 from livefaces.sources.capture import Capture, Wrapper, ffmpeg_path, frame_rate, open_with_ffmpeg
+from livefaces.sources.correction import Correction
 from livefaces.sources.live import LiveSource
 from livefaces.sources.stream import Stream
 from livefaces.sources.video import VideoFile
@@ -40,7 +41,7 @@ def check_source(source: str) -> None:
             pass
 
 
-def open_unattended(source: str, name: str, rotate: int) -> LiveSource:
+def open_unattended(source: str, name: str, correction: Correction) -> LiveSource:
     """A stream, a still picture's address or a file. It starts in an outage, and is opened in its own thread."""
 
     def connect() -> Capture:
@@ -53,4 +54,4 @@ def open_unattended(source: str, name: str, rotate: int) -> LiveSource:
         return open_with_ffmpeg(ffmpeg_path(Path(source)))
 
     shown = shown_address(source) if is_url(source) else source
-    return LiveSource(connect, shown, name, is_camera=False, capture=None, rotate=rotate)
+    return LiveSource(connect, shown, name, is_camera=False, capture=None, correction=correction)

@@ -20,9 +20,9 @@ from livefaces.sources.capture import (
     is_on_its_side,
     open_with_ffmpeg,
     retrieved,
-    rotated,
 )
 from livefaces.sources.containers import TrueSize, is_cut_short
+from livefaces.sources.correction import NO_CORRECTION, Correction
 from livefaces.sources.frame import Frame
 
 _MISSING_FRAMES_ALLOWED = 2
@@ -36,9 +36,14 @@ class VideoFile:
     trouble = None
 
     def __init__(
-        self, capture: cv2.VideoCapture, name: str, camera: str = "", rotate: int = 0, path: Path | None = None
+        self,
+        capture: cv2.VideoCapture,
+        name: str,
+        camera: str = "",
+        correction: Correction = NO_CORRECTION,
+        path: Path | None = None,
     ) -> None:
-        self._capture, self._path, self._rotate = capture, path, rotate
+        self._capture, self._path, self._correction = capture, path, correction
         self.name, self.camera = name, camera or name
         self._decoding, self._is_closed = threading.Lock(), False
         self._true_size = TrueSize(path) if path else None
@@ -49,20 +54,20 @@ class VideoFile:
         self.description = f"{name}: {first.shape[1]}x{first.shape[0]}, {self.fps:.3g} fps"
 
     @classmethod
-    def open(cls, path: Path, camera: str = "", rotate: int = 0) -> "VideoFile":
+    def open(cls, path: Path, camera: str = "", correction: Correction = NO_CORRECTION) -> "VideoFile":
         if not path.exists():
             advice = " An address starts with rtsp:// or http://." if may_hold_secret(str(path)) else ""
             raise NotFound(f"{shown_path(path)} does not exist.{advice}")
         if not path.is_file():
             raise UnusableInput(f"{path} is not a file.")
-        return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path), camera, rotate, path.absolute())
+        return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path), camera, correction, path.absolute())
 
     def __iter__(self) -> Iterator[Frame]:
         image: np.ndarray | None = self._first
         index, time_s, opened_at = 0, 0.0, time.time()
         stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         while image is not None:
-            reread = partial(_frame_of, self._path, self._rotate, index) if self._path else None
+            reread = partial(_frame_of, self._path, self._correction, index) if self._path else None
             yield Frame(image, round(time_s, 6), index, self.name, self.camera, opened_at + time_s, reread=reread)
             with self._decoding:
                 image, next_s = self._next_picture(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
@@ -90,7 +95,7 @@ class VideoFile:
             return None
         if self._true_size and (size_wh := self._true_size.next_size_wh()):
             image = cv2.resize(image, size_wh[::-1] if is_on_its_side(self._capture) else size_wh)
-        return rotated(image, self._rotate)
+        return self._correction.apply(image)
 
     def _ends_early(self, frames: int, time_s: float) -> bool:
         """A whole file may also claim more frames, if it was trimmed or its sound goes on, so its size decides."""
@@ -101,9 +106,9 @@ class VideoFile:
         return time_s + _SERVED_SHORTFALL_S < self._declared_frames / self.fps
 
 
-def _frame_of(path: Path, rotate: int, index: int) -> np.ndarray:
+def _frame_of(path: Path, correction: Correction, index: int) -> np.ndarray:
     """One frame's picture, decoded from the file's start: seeking is not exact in every format."""
-    with closing(VideoFile.open(path, rotate=rotate)) as video:
+    with closing(VideoFile.open(path, correction=correction)) as video:
         for frame in islice(video, index, None):
             return frame.image_bgr
     raise NotFound(f"{path} no longer has a frame {index}.")

@@ -1,5 +1,6 @@
 """From a detection to a face's landmarks, whichever way up it is, and also when the picture's edge cuts it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ _ROUGH_PASS_ALLOWANCE = 11.0
 EVERY_TURN = (2, 1, 3)
 """In quarters, the likeliest first."""
 _TURN_ADVANTAGE = 5.0
-_NEAR_THE_EDGE = 0.1
+_NEAR_THE_EDGE = _WELL_FRAMED = 0.1
 _ORNAMENT_WIDTHS, _WORN_WITHIN_WIDTHS = 0.5, 1.5
 _DOUBTFUL_SCORE, _CERTAIN_SCORE = 0.55, 0.75
 """The detector's scores between which the presence that is asked for falls from strict to lenient."""
@@ -44,19 +45,27 @@ def turns_to_try(found: Sequence[Face]) -> Sequence[int]:
     return EVERY_TURN[:1] if found else EVERY_TURN
 
 
+def needed_presence(detection: Detection) -> float:
+    """The presence that confirms a detection. The less sure the detector is, the surer the landmark model must be."""
+    return float(np.interp(detection.score, (_DOUBTFUL_SCORE, _CERTAIN_SCORE), (_STRICT_PRESENCE, LENIENT_PRESENCE)))
+
+
 def confirm(
-    image_bgr: np.ndarray, detection: Detection, min_presence: float | None = None, turns: Sequence[int] = ()
+    image_bgr: np.ndarray,
+    detection: Detection,
+    min_presence: float | None = None,
+    turns: Sequence[int] = (),
+    is_hasty: bool = False,
 ) -> Face | None:
     """Landmarks for a detection, unless the landmark model sees no face there.
 
     Args:
-        min_presence: By default, the less sure the detector is, the surer the landmark model must be.
+        min_presence: By default, `needed_presence`.
         turns: The quarter turns to try if no convincing face is seen. See `turns_to_try`.
+        is_hasty: Whether a first pass that leaves no doubt of the face will do. A second one places it more exactly.
     """
-    if min_presence is None:
-        scores, presences = (_DOUBTFUL_SCORE, _CERTAIN_SCORE), (_STRICT_PRESENCE, LENIENT_PRESENCE)
-        min_presence = float(np.interp(detection.score, scores, presences))
-    face = _in_two_passes(image_bgr, detection.region, min_presence)
+    min_presence = needed_presence(detection) if min_presence is None else min_presence
+    face = _in_two_passes(image_bgr, detection.region, min_presence, is_hasty=is_hasty)
     if face and is_convincing(face):
         return face
     completed = _completed_by_mirror(image_bgr, detection)
@@ -93,9 +102,20 @@ def _completed_by_mirror(image_bgr: np.ndarray, detection: Detection) -> Face | 
     return face if shows_an_eye else None
 
 
+def _was_well_framed(face: Face, region: Region) -> bool:
+    off_centre = math.dist(face.region.centre_xy, region.centre_xy) / region.side
+    return max(off_centre, abs(face.region.side / region.side - 1) / 2) < _WELL_FRAMED
+
+
 def _in_two_passes(
-    image_bgr: np.ndarray, region: Region, min_presence: float, border: int = cv2.BORDER_CONSTANT
+    image_bgr: np.ndarray,
+    region: Region,
+    min_presence: float,
+    border: int = cv2.BORDER_CONSTANT,
+    is_hasty: bool = False,
 ) -> Face | None:
     """Landmarks whose second pass is framed by the first one's, as it is when a face is being followed."""
     rough = find_landmarks(image_bgr, region, max(_HOPELESS_PRESENCE, min_presence - _ROUGH_PASS_ALLOWANCE), border)
+    if is_hasty and rough and is_convincing(rough) and _was_well_framed(rough, region):
+        return rough
     return rough and find_landmarks(image_bgr, rough.region, min_presence, border)

@@ -28,12 +28,15 @@ def is_new(xyxy: np.ndarray, known: Iterable[Face]) -> bool:
     return all(overlap(xyxy, face.xyxy) < SAME_FACE_OVERLAP for face in known)
 
 
-def find_faces(image_bgr: np.ndarray) -> list[Face]:
-    """All faces, from left to right. A picture that lies on its side or upside down is searched the right way up."""
-    faces = _search(image_bgr)
+def find_faces(image_bgr: np.ndarray, is_hasty: bool = False) -> list[Face]:
+    """All faces, from left to right. A picture that lies on its side or upside down is searched the right way up.
+
+    With `is_hasty`, a face that leaves no doubt gets one pass of the landmark model rather than two.
+    """
+    faces = _search(image_bgr, is_hasty)
     if quarters := _quarters_turned(image_bgr, faces):
         upright, matrix = quarter_turn(image_bgr, quarters)
-        found = [face.moved(cv2.invertAffineTransform(matrix), image_bgr) for face in _search(upright)]
+        found = [face.moved(cv2.invertAffineTransform(matrix), image_bgr) for face in _search(upright, is_hasty)]
         faces = found + [face for face in faces if is_convincing(face) and is_new(face.xyxy, found)]
     return sorted(faces, key=lambda face: face.centre_xy[0])
 
@@ -54,7 +57,7 @@ def _quarters_turned(image_bgr: np.ndarray, faces: list[Face]) -> int:
     return 0 if not turns or 0 in turns else turns[0]
 
 
-def _search(image_bgr: np.ndarray) -> list[Face]:
+def _search(image_bgr: np.ndarray, is_hasty: bool) -> list[Face]:
     """The faces that show when the picture is taken to be upright."""
     faces: list[Face] = []
 
@@ -62,7 +65,7 @@ def _search(image_bgr: np.ndarray) -> list[Face]:
         detections = [found for view in views for found in detect(image_bgr, view)]
         for detection in sorted(detections, key=lambda found: -found.score):
             if len(faces) < MAX_FACES_IN_PHOTO and is_new(detection.xyxy, faces):
-                face = confirm(image_bgr, detection, turns=turns_to_try(faces))
+                face = confirm(image_bgr, detection, turns=turns_to_try(faces), is_hasty=is_hasty)
                 if face is not None and is_new(face.xyxy, faces):
                     faces.append(face)
         return detections

@@ -10,7 +10,7 @@ from livefaces.vision.face import Face, once_per_face
 
 
 @dataclass(frozen=True)
-class Quality:
+class Measures:
     """What can be measured of a face's picture without knowing whose it is."""
 
     width: float
@@ -59,7 +59,7 @@ _FEATURES = [46, 52, 55, 285, 282, 276, 33, 133, 362, 263, 4, 61, 291, 17]  # br
 
 @once_per_face
 def texture(face: Face) -> float:
-    """See `Quality.texture`."""
+    """See `Measures.texture`."""
     inner = cv2.cvtColor(sface_crop(face)[38:104, 28:84], cv2.COLOR_BGR2GRAY)
     edges = np.concatenate(
         [cv2.absdiff(inner[1:], inner[:-1]).ravel(), cv2.absdiff(inner[:, 1:], inner[:, :-1]).ravel()]
@@ -69,7 +69,7 @@ def texture(face: Face) -> float:
 
 
 @once_per_face
-def measure(face: Face) -> Quality:
+def measure(face: Face) -> Measures:
     """Everything that `flaws` judges."""
     inner = cv2.cvtColor(network_crop(face), cv2.COLOR_BGR2GRAY).astype(np.float32)[16:60, 14:50]
     smooth = cv2.GaussianBlur(inner, (0, 0), 0.7)  # so that sensor noise does not pass for detail
@@ -78,7 +78,7 @@ def measure(face: Face) -> Quality:
     eye_width = np.linalg.norm(xy[[33, 362]] - xy[[133, 263]], axis=1).sum()
     eye_height = np.linalg.norm(np.diff(xy[_LIDS], axis=1), axis=2).sum()
     inside = np.asarray(((xy >= 0) & (xy < face.image_bgr.shape[1::-1])).all(axis=1))
-    return Quality(
+    return Measures(
         width=round(face.width),
         turn_deg=float(np.hypot(*face.yaw_pitch_deg)),
         inside=float(inside.mean() + inside[_FEATURES].mean()) / 2,
@@ -89,11 +89,11 @@ def measure(face: Face) -> Quality:
     )
 
 
-def flaws(quality: Quality) -> list[Flaw]:
+def flaws(measures: Measures) -> list[Flaw]:
     """What falls short of good, the worst first."""
     found = []
     for measure_name, good, unusable, message in _LIMITS:
-        value = getattr(quality, measure_name)
+        value = getattr(measures, measure_name)
         if (severity := (value - good) / (unusable - good)) > 0:
             found.append(Flaw(message.format(value, good), severity > 1, severity))
     return sorted(found, key=lambda flaw: -flaw.severity)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.pipeline.visit import Visit
 from livefaces.storage.gallery import Gallery
 from livefaces.storage.history import History, StoredVisit
 from livefaces.vision.face import Face
 from livefaces.visits.pictures import as_stored
-from livefaces.visits.visit import Visit
 
 KEEP_DAYS, KEEP_MEGABYTES = 14.0, 2000
 _MOST_DAYS, _DAY_S = 36_500, 86_400
@@ -59,7 +59,7 @@ class Keeper:
         for visit in visits:
             first, last = (visit.wall_at_zero + time_s for time_s in (visit.first_s, visit.last_s))
             row = StoredVisit(visit.id, visit.camera, visit.name, first, last, is_open, visit.is_live, visit.is_unclear)
-            faces = visit.pictures.views()[:_PICTURES_A_VISIT] if visit.pictures else []
+            faces = visit.pictures()[:_PICTURES_A_VISIT]
             with self._lock:
                 self._waiting[visit.id] = _Note(row, faces)
                 if len(self._waiting) > _MOST_WAITING:

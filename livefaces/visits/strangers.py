@@ -2,26 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from livefaces.enrolment.admitting import enrol_sittings
 from livefaces.enrolment.choosing import capture_flaws
 from livefaces.errors import Conflict, UnusableInput
-from livefaces.features.conditions import glance
+from livefaces.features.conditions import embedding
 from livefaces.features.models import pooled
-from livefaces.identity.looks import SAME_FACE, SAME_PERSON, Looks
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.identity.roster import Roster
 from livefaces.parallel import in_parallel
 from livefaces.storage.formats import reading
 from livefaces.storage.history import History, StoredVisit
 from livefaces.storage.names import clean_name
+from livefaces.tracking.same_person import Context, is_same_person, margin
 from livefaces.vision.face import Face
-from livefaces.visits.pictures import as_face, as_looks
-
-_WORTH_A_CHECK = 0.25
-"""Only visits this alike to the small network are put to the full check, which takes their pictures."""
+from livefaces.visits.pictures import as_embedding, as_face
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,7 @@ def faces_of(history: History, visit_id: str) -> list[Face]:
     """A visit's best picture, and those of its others that show the same face beyond doubt."""
     with reading("visit history", history.path):
         faces = [as_face(picture) for picture in history.pictures(visit_id)]
-    looks = Looks()
-    for best in faces[:1]:
-        looks.add(glance(best))
-    return [face for face in faces if looks.likeness(glance(face)) >= SAME_FACE]
+    return [face for face in faces if is_same_person(embedding(face), embedding(faces[0]), Context.BEYOND_DOUBT)]
 
 
 def check_visit(roster: Roster, matcher: Matcher, history: History, visit_id: str) -> Check | None:
@@ -72,20 +67,25 @@ def by_person(history: History, visits: Sequence[StoredVisit]) -> list[list[Stor
         if visit.is_unclear or visit.visit not in stored:
             alone.append([visit])
             continue
-        looks = as_looks(stored[visit.visit])
-        likeness = np.array(firsts).reshape(-1, len(looks)) @ looks
-        if likeness.max(initial=-1) >= SAME_PERSON:
-            groups[likeness.argmax()].append(visit)
+        own = as_embedding(stored[visit.visit])
+        margins = margin(np.array(firsts).reshape(-1, len(own)), own, Context.ANYWHERE)
+        if margins.max(initial=-1) >= 0:
+            groups[margins.argmax()].append(visit)
         else:
             groups.append([visit])
-            firsts.append(looks)
+            firsts.append(own)
     return groups + alone
 
 
 def _matching_visits(roster: Roster, history: History, own_id: str, name: str, face: Face) -> list[str]:
-    looks, matcher = Looks(), roster.matcher()
-    looks.add(glance(face))
+    matcher = roster.matcher()
     unnamed = history.looks([visit.visit for visit in history.visits(unknown=True) if visit.visit != own_id])
-    alike = [id_ for id_, stored in unnamed.items() if looks.likeness(as_looks(stored)) >= _WORTH_A_CHECK]
-    checks = in_parallel(lambda id_: check_visit(roster, matcher, history, id_), alike)
-    return [id_ for id_, check in zip(alike, checks, strict=True) if check and check.name == name]
+    alike = [
+        id_ for id_, stored in unnamed.items() if is_same_person(embedding(face), as_embedding(stored), Context.NEARBY)
+    ]
+
+    def is_theirs(id_: str) -> bool:
+        """A visit keeps its best pictures, which flatter it, so each must earn the name by itself."""
+        return {matcher.check(roster.model.probe(face)).name for face in faces_of(history, id_)} == {name}
+
+    return list(compress(alike, in_parallel(is_theirs, alike)))

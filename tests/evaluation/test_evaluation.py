@@ -56,11 +56,11 @@ def test_fam_refits_without_the_people_under_test(cli, monkeypatch):
 
     def watched_fit(cls, recipe, bare, *others):
         scorer = fit(cls, recipe, bare, *others)
-        fitted_on[scorer.weights.tobytes()] = set(bare["clarity"].tolist())
+        fitted_on[scorer.weights.tobytes()] = set(bare["quality"].tolist())
         return scorer
 
     def watched_score(self, templates, probes):
-        overlaps.append(len(fitted_on[self.weights.tobytes()] & set(templates["clarity"].ravel().tolist())))
+        overlaps.append(len(fitted_on[self.weights.tobytes()] & set(templates["quality"].ravel().tolist())))
         return score(self, templates, probes)
 
     monkeypatch.setattr(Scorer, "fit", classmethod(watched_fit))

@@ -87,12 +87,12 @@ def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
     assert abs(np.median(scores)) < 0.05 and scores.diagonal().min() > 0.5
 
 
-@given(st.sampled_from(["crowding", "glasses", "clarity", "texture"]), st.floats(0.05, 0.7))
+@given(st.sampled_from(["crowding", "glasses", "quality", "texture"]), st.floats(0.05, 0.7))
 def test_no_hardship_lowers_a_threshold(condition, amount):
     easy = np.ones((), BUILTIN.probe_type)
-    easy["crowding"], easy["glasses"], easy["clarity"], easy["texture"] = 0.2, 0, 0.8, 0.08
+    easy["crowding"], easy["glasses"], easy["quality"], easy["texture"] = 0.2, 0, 0.8, 0.08
     hard = easy.copy()
-    hard[condition] = easy[condition] * (1 - amount) if condition in ("clarity", "texture") else 0.2 + amount
+    hard[condition] = easy[condition] * (1 - amount) if condition in ("quality", "texture") else 0.2 + amount
     unit = shipped_calibration(BUILTIN).unit
     assert unit(easy, easy) <= unit(easy, hard) == unit(hard, easy) <= unit(hard, hard)
 

@@ -8,6 +8,7 @@ from faces import CARPHONE, COLLINS, HOPPER, as_frames, face_of, scene, two_peop
 import livefaces
 from livefaces import Frame, LivefacesError, Settings
 from livefaces.features.makeup import made_up
+from livefaces.pipeline import evidence
 
 
 def played(pictures, settings=None, fps=30):
@@ -70,6 +71,26 @@ def test_a_short_cross_fade_does_not_carry_the_name_past_its_end(collins):
     fade = [cv2.addWeighted(first, 1 - mix, second, mix, 0) for mix in (0.2, 0.4, 0.6, 0.8)]
     results = played([first] * 10 + fade + [second] * 10)
     assert names(results[9]) == ["Collins"] and not any(face.name for result in results[14:] for face in result.faces)
+
+
+def test_a_doubted_name_is_withheld_until_it_has_been_checked(collins, monkeypatch):
+    pipeline, frames = livefaces.load_pipeline(), iter(as_frames([scene((COLLINS, 320, 240, 120))] * 12, fps=5))
+    assert [names(pipeline.process(next(frames))) for _ in range(2)] == [[None], ["Collins"]]
+    with monkeypatch.context() as patch:
+        patch.setattr(evidence, "is_same_person", lambda *_: False)
+        patch.setattr(pipeline, "_check", lambda *_: None)
+        analysis = pipeline.analyse(next(frames))
+    assert [(face.status, face.name) for face in analysis.result.faces] == [("checking", None)]
+    assert analysis.observations[0].match is None and names(pipeline.process(next(frames))) == ["Collins"]
+
+
+@pytest.mark.parametrize(("fps", "most"), [(30, 4), (100, 1)])
+def test_a_frame_keeps_to_its_budget_of_checks_and_no_face_is_starved(collins, monkeypatch, fps, most):
+    times_s, add = [], evidence.Evidence.add
+    monkeypatch.setattr(evidence.Evidence, "add", lambda *given: times_s.append(given[3]) or add(*given))
+    six = scene(*[(HOPPER, 110 + 210 * (k % 3), 120 + 240 * (k // 3), 90) for k in range(6)])
+    assert [face.status for face in played([six] * 50, fps=fps)[-1].faces] == ["unknown"] * 6
+    assert np.unique(times_s, return_counts=True)[1].max() == most
 
 
 def test_in_video_one_name_is_on_one_face_but_a_collage_names_every_copy(collins):

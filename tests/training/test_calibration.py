@@ -5,7 +5,8 @@ import pytest
 
 from livefaces.features.conditions import CONDITIONS
 from livefaces.identity.calibration import fisher_z
-from training.calibration import ClipScores, StrangerScores, fit_calibration
+from training.calibration import StrangerScores, fit_calibration
+from training.pooling import ClipScores, with_pooling
 
 UNIT_DEVIATIONS, CLEAR_UNIT, CROWDING_COST = 2.576, 0.2, 0.3
 
@@ -39,7 +40,8 @@ def clip(rng, gain):
 @pytest.fixture(scope="module")
 def fitted():
     rng = np.random.default_rng(0)
-    return fit_calibration([group(rng, level) for level in (0.9, 0.95, 1, 1, 1.05, 1.1)], [clip(rng, gain=1.4)])
+    calibration = fit_calibration([group(rng, level) for level in (0.9, 0.95, 1, 1, 1.05, 1.1)])
+    return with_pooling(calibration, [clip(rng, gain=1.4)])
 
 
 def test_it_finds_what_raises_strangers_scores_and_what_does_not(fitted):

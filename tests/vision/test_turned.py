@@ -48,6 +48,13 @@ def test_a_camera_that_hangs_upside_down_names_people_and_rotate_turns_its_view(
     assert cli("run", "--source", clip, "--rotate", "45", "--no-window").refused("90, 180 or 270")
 
 
+def test_aspect_restores_a_squeezed_picture(cli, collins, tmp_path):
+    clip = write_clip(tmp_path / "half.avi", [cv2.resize(picture, (320, 480)) for picture in two_people(6)])
+    last = cli("run", "--source", clip, "--aspect", "4:3", "--jsonl", "-").lines[-1]
+    assert "Collins" in names_in(last) and max(face["box"][0] for face in last["faces"]) > 400
+    assert cli("run", "--source", clip, "--aspect", "wide", "--no-window").refused("such as 4:3")
+
+
 @pytest.mark.parametrize("x", [15, 625])
 def test_a_face_cut_by_the_edge_is_found_and_never_misnamed(collins, x):
     assert [face.name for face in next(livefaces.identify(scene((HOPPER, x, 240, 130)))).faces] == [None]

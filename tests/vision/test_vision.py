@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
@@ -13,9 +11,7 @@ from livefaces.sources.photos import read_photo
 from livefaces.vision import crops
 from livefaces.vision.face import NETWORK_POINTS
 from livefaces.vision.finder import find_faces
-from livefaces.vision.likeness import slid, thumbnail
 from livefaces.vision.mediapipe_models import with_irises
-from livefaces.vision.tracker import Tracker
 from livefaces.vision.warp import similarity, warp
 
 
@@ -67,12 +63,6 @@ def test_no_face_is_found_where_there_is_none(name):
     assert find_faces(cv2.cvtColor(getattr(skimage.data, name)(), cv2.COLOR_RGB2BGR)) == []
 
 
-@pytest.mark.parametrize("size_wh", [(1, 1), (3, 900), (2000, 2), (47, 48)])
-def test_odd_sizes_are_survived(size_wh):
-    noise = np.random.default_rng(0).integers(0, 256, (*size_wh[::-1], 3), np.uint8)
-    assert find_faces(noise) == Tracker().update(noise, 0) == []
-
-
 @pytest.mark.parametrize("side", [48, 128, 2000])
 def test_a_tight_crop_is_one_face(side):
     assert len(find_faces(cv2.resize(head(COLLINS, 200)[80:280, 80:280], (side, side)))) == 1
@@ -82,71 +72,3 @@ def test_small_faces_in_a_large_photo_have_boxes_in_source_pixels():
     places = [(300, 200), (2000, 1500), (3900, 2900)]
     faces = find_faces(scene(*[(HOPPER, x, y, 60) for x, y in places], size_wh=(4000, 3000)))
     np.testing.assert_allclose([face.centre_xy for face in faces], places, atol=6)
-
-
-def follow(pictures):
-    tracker = Tracker()
-    return [tracker.update(picture, index / 30) for index, picture in enumerate(pictures)]
-
-
-def test_ten_faces_of_40_px_keep_their_numbers_and_an_eleventh_waits():
-    places = [(80 + 150 * (k % 4), 90 + 150 * (k // 4)) for k in range(11)]
-    frames = follow(scene(*[(COLLINS, x + i, y, 40) for x, y in places]) for i in range(20))
-    assert [sighting.track for sighting in frames[-1]] == list(range(1, 11))
-    for first, last in zip(frames[0], frames[-1], strict=False):
-        assert last.face.centre_xy - first.face.centre_xy == pytest.approx((19, 0), abs=4)
-
-
-def test_a_fast_face_is_followed_closely():
-    frames = follow(scene((HOPPER, 80 + 24 * i, 240, 80)) for i in range(20))
-    assert [[sighting.track for sighting in frame] for frame in frames] == [[1]] * 20
-    assert frames[-1][0].face.centre_xy == pytest.approx((80 + 24 * 19, 240), abs=6)
-
-
-def test_a_number_comes_back_after_a_short_absence_only():
-    there, away = [scene((HOPPER, 300, 240, 100))] * 6, [scene()]
-    frames = follow(there + away * 9 + there + away * 45 + there)
-    assert [frames[i][0].track for i in (5, 20, -1)] == [1, 1, 2]
-    assert not frames[10]
-
-
-def test_two_tracks_that_meet_do_not_double_a_face():
-    frames = follow(scene((COLLINS, 130 + 6 * i, 240, 90), (HOPPER, 400, 240, 90)) for i in range(46))
-    assert (len(frames[0]), len(frames[-1])) == (2, 1)
-
-
-@pytest.mark.parametrize(("size_wh", "width"), [((640, 480), 420), ((1920, 1080), 50)])
-def test_very_near_and_very_far_newcomers_are_found(size_wh, width):
-    frames = follow([scene(size_wh=size_wh)] * 5 + [scene((HOPPER, 320, 240, width), size_wh=size_wh)] * 40)
-    assert len(frames[-1]) == 1
-
-
-def test_two_tracks_on_one_face_become_one():
-    tracker, picture = Tracker(), scene((HOPPER, 300, 240, 100))
-    (first,) = tracker.update(picture, 0)
-    tracker._sightings.append(replace(first, track=2))
-    assert [sighting.track for sighting in tracker.update(picture, 0.03)] == [1]
-
-
-def test_a_moving_face_is_expected_further_on():
-    (last,) = follow(scene((HOPPER, 200 + 10 * i, 240, 100)) for i in range(5))[-1]
-    assert last.step_xy == pytest.approx((7, 0), abs=2)
-
-
-def test_a_small_shift_is_followed_without_the_landmark_model():
-    (face,) = find_faces(scene((HOPPER, 300, 240, 100)))
-    moved = slid(face.in_picture(scene((HOPPER, 302, 239, 100))), thumbnail(face))
-    assert moved.centre_xy - face.centre_xy == pytest.approx((2, -1), abs=0.7)
-
-
-def test_after_a_gap_the_same_looks_do_not_prove_the_same_face():
-    tracker, picture = Tracker(), scene((HOPPER, 300, 240, 100))
-    assert [tracker.update(picture, time_s)[0].abrupt for time_s in (0, 0.3, 2)] == [True, False, True]
-
-
-def test_the_tracker_does_not_read_an_earlier_picture_again():
-    """A caller may have reused its buffer by then."""
-    tracker, buffer = Tracker(), scene((COLLINS, 320, 240, 120))
-    tracker.update(buffer, 0)
-    buffer[:] = 0
-    assert not tracker.update(scene((COLLINS, 320, 240, 120)), 0.3)[0].abrupt

@@ -26,10 +26,12 @@ class Event:
     """For `left`: from first seen to last seen."""
     unclear: bool = False
     """The face has not been clear enough to judge, so it may be someone who is enrolled."""
+    box: tuple[int, int, int, int] | None = None
+    """Where the face was last seen: x, y, width and height. Recordings of earlier releases lack it."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON's types, with `seconds` and `unclear` only where they apply."""
-        fields = dict(vars(self))
+        fields = vars(self) | {"box": self.box and list(self.box)}
         if self.seconds is None:
             del fields["seconds"]
         if not self.unclear:

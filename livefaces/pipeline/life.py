@@ -2,14 +2,16 @@
 
 import json
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from livefaces.features.networks import shipped_file
-from livefaces.liveness.unexplained import Sample, unexplained
-from livefaces.vision.tracker import Sighting
+from livefaces.pipeline.unexplained import Sample, unexplained
+from livefaces.tracking.tracker import Sighting
+from livefaces.vision.face import Face, overlap
 
 _SAMPLE_EVERY_S = 0.245
 _SHORTEST_SPAN_S, _LONGEST_SPAN_S = 0.45, 1.3
@@ -49,13 +51,15 @@ class Changes:
         self._samples: deque[tuple[float, Sample]] = deque(maxlen=3)
         self._first_s: float | None = None
 
-    def measure(self, sighting: Sighting) -> np.ndarray | None:
+    def measure(self, sighting: Sighting, faces: Sequence[Face] = ()) -> np.ndarray | None:
         """The unexplained change since half a second ago, if a sample is due and can be compared."""
         now_s = sighting.time_s
         self._first_s = now_s if self._first_s is None else self._first_s
         every_s = _PATIENT_SAMPLE_EVERY_S if now_s - self._first_s > _PATIENT_AFTER_S else _SAMPLE_EVERY_S
-        if sighting.crowded or (self._samples and now_s - self._samples[-1][0] < every_s):
+        if self._samples and now_s - self._samples[-1][0] < every_s:
             return None
+        if any(face is not sighting.face and overlap(face.xyxy, sighting.face.xyxy) > 0 for face in faces):
+            return None  # what another face does is no sign of this one's life
         earlier = [sample for time_s, sample in self._samples if _SHORTEST_SPAN_S <= now_s - time_s <= _LONGEST_SPAN_S]
         self._samples.append((now_s, sample := Sample.of(sighting.face)))
         return unexplained(earlier[-1], sample) if earlier else None
@@ -68,7 +72,7 @@ class Life:
         self._changes, self._evidence = Changes(), 0.0
         self.is_live = False
 
-    def see(self, sighting: Sighting) -> None:
-        if (measures := self._changes.measure(sighting)) is not None:
+    def see(self, sighting: Sighting, faces: Sequence[Face]) -> None:
+        if (measures := self._changes.measure(sighting, faces)) is not None:
             self._evidence = shipped_life_model().added(self._evidence, measures)
             self.is_live |= self._evidence >= shipped_life_model().needed

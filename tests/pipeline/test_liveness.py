@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from faces import CARPHONE, COLLINS, HOPPER, as_frames, head, scene, write_clip
 
 import livefaces
 from livefaces import Settings
-from livefaces.liveness import life
+from livefaces.pipeline import life
 from training.liveness import moved_like_a_print
 
 
@@ -19,7 +20,9 @@ def played(pictures, fps=10, **settings):
 
 def test_a_talking_face_lives_and_then_costs_nothing(monkeypatch):
     measured, measure = [], life.Changes.measure
-    monkeypatch.setattr(life.Changes, "measure", lambda self, one: measured.append(one.time_s) or measure(self, one))
+    monkeypatch.setattr(
+        life.Changes, "measure", lambda self, one, faces: measured.append(one.time_s) or measure(self, one, faces)
+    )
     results = list(livefaces.run(CARPHONE))
     already_live = {now.time for before, now in pairwise(results) if before.faces[0].live and now.faces[0].live}
     assert results[0].faces[0].live is None and len(already_live) > 30 and len(already_live & set(measured)) < 3
@@ -38,6 +41,22 @@ def test_a_portrait_on_the_wall_makes_no_visit_also_when_something_passes_before
     for index, picture in enumerate(pictures):
         picture[150:400, 8 * index : 8 * index + 50] = 40
     assert list(livefaces.run(write_clip(tmp_path / "wall.avi", pictures, fps=10)).events()) == []
+
+
+def test_nor_when_the_camera_shakes_but_someone_who_walks_there_does(collins, tmp_path):
+    rng = np.random.default_rng(0)
+    room = cv2.resize(rng.integers(60, 200, (12, 16, 3), np.uint8), (640, 480), interpolation=cv2.INTER_NEAREST)
+
+    def filmed(step):
+        for index in range(30):
+            picture = room.copy()
+            picture[140:338, 200 + step * index : 398 + step * index] = head(COLLINS, 110)
+            yield np.roll(picture, rng.integers(-3, 4, 2), axis=(0, 1))
+
+    events = [
+        list(livefaces.run(write_clip(tmp_path / f"{step}.avi", filmed(step), fps=10)).events()) for step in (0, 4)
+    ]
+    assert [len(own) for own in events] == [0, 2]
 
 
 def test_require_live_withholds_a_name_and_an_arrival_until_the_face_lives(cli, collins, clip):

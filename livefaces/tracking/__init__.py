@@ -1,0 +1,1 @@
+"""Following faces through a video, and telling whether two of them are one person."""
