@@ -22,21 +22,21 @@ from benchmarks.peer import OPENCVS_THRESHOLD, Peer
 from livefaces.cli.terminal import show_table, silence_native_libraries
 from livefaces.evaluation.metrics import verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
-from livefaces.identity.roster import Roster
+from livefaces.identity.index import GalleryIndex
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import photos_by_folder, photos_in, read_photo
 from livefaces.vision.face import Face
+from training.degrading import DEGRADATIONS
 from training.packs import read_pack
 from training.population import TIGHT_PHOTO
-from training.spoiling import SPOILERS
 from training.strangers import subject_of
 
 MODELS = ("combined", "builtin")
 _GALLERY = 20
 
 
-def _roster(model: str, work: Path) -> Roster:
-    return Roster(livefaces.Settings(model, "none", home=Path(mkdtemp(dir=work))))
+def _index(model: str, work: Path) -> GalleryIndex:
+    return GalleryIndex(livefaces.Settings(model, "none", home=Path(mkdtemp(dir=work))))
 
 
 def _named_in_galleries(accepted: np.ndarray, same: np.ndarray, size: int) -> float:
@@ -49,11 +49,11 @@ def _pack_faces(crops: np.ndarray) -> list[Face | None]:
     return list(in_parallel(subject_of, list(crops)))
 
 
-def _decisions(roster: Roster, enrolled: list[Face | None], tried: list[Face | None]) -> np.ndarray:
+def _decisions(index: GalleryIndex, enrolled: list[Face | None], tried: list[Face | None]) -> np.ndarray:
     """The row of the gallery that each face is named as, or -1."""
-    templates = np.array(list(in_parallel(roster.model.template, [[face] for face in enrolled])))
-    matcher = roster.matcher_of(list(map(str, range(len(enrolled)))), templates)
-    found = matcher.compare(np.array(list(in_parallel(roster.model.probe, tried))))
+    templates = np.array(list(in_parallel(index.model.template, [[face] for face in enrolled])))
+    matcher = index.matcher_of(list(map(str, range(len(enrolled)))), templates)
+    found = matcher.compare(np.array(list(in_parallel(index.model.probe, tried))))
     return np.where(found.margins >= 0, found.rows[:, 0], -1)
 
 
@@ -70,7 +70,7 @@ def limits(data: Path, work: Path) -> dict[str, Row]:
         for start in range(0, len(enrolled) - _GALLERY + 1, _GALLERY):
             some = slice(start, start + _GALLERY)
             found = _decisions(
-                _roster(model, work), enrolled[some], own[some] + [f for one in others[some] for f in one]
+                _index(model, work), enrolled[some], own[some] + [f for one in others[some] for f in one]
             )
             right += (found[:_GALLERY] == np.arange(_GALLERY)).tolist()
             wrong += (found[_GALLERY:] >= 0).tolist()
@@ -114,7 +114,7 @@ def _masks(data: Path) -> Case:
     several = [paths for paths in photos_by_folder(data / "lfw").values() if len(paths) > 1][1::3][: 10 * _GALLERY]
     first, second = (list(in_parallel(subject_of, (read_photo(one[place]) for one in several))) for place in (0, 1))
     rng = np.random.default_rng(0)
-    masked = [subject_of(SPOILERS["mask"](face, rng)) if face else None for face in second]
+    masked = [subject_of(DEGRADATIONS["mask"](face, rng)) if face else None for face in second]
     return first, masked, [[face] for face in masked[_GALLERY:] + masked[:_GALLERY]]
 
 
@@ -153,7 +153,7 @@ def makeup_clips(data: Path, work: Path) -> dict[str, Row]:
     """YMU in galleries of 19 or so. Everyone's makeup photos follow each other in one place, strangers' too."""
 
     def one_gallery(model: str, people: list[Path], quarter: int) -> list[tuple[bool, ...]]:
-        settings = _roster(model, work).settings
+        settings = _index(model, work).settings
         for folder in people[quarter::4]:
             livefaces.enroll(folder.name, folder / "bare_1.jpg", settings, force=True)
         pipeline, outcomes = livefaces.load_pipeline(settings), list[tuple[bool, ...]]()
@@ -202,7 +202,7 @@ def teaching(data: Path, work: Path) -> dict[str, Row]:
         "pose": [(p, p.parent.name, p.name[6:8]) for p in photos_in(data / "pointing04")],
     }.items():
         teachers = sorted({person for _, _, person in labelled})[::2]
-        settings = replace(_roster("builtin", work).settings, attributes=[name])
+        settings = replace(_index("builtin", work).settings, attributes=[name])
         for path, label, person in labelled:
             if person in teachers:
                 (work / name / label).mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ import livefaces
 from benchmarks.clips import Clip
 from benchmarks.frames import Row, enrolled, named, timed
 from benchmarks.peer import Peer, default_threads
-from livefaces.identity.roster import Roster
+from livefaces.identity.index import GalleryIndex
 from livefaces.sources.photos import photos_by_folder, photos_in
 from livefaces.storage.gallery import Capture
 from livefaces.subspaces.reconstruction import unit_length
@@ -59,13 +59,13 @@ def _linked(folder: Path, paths: dict[str, Path]) -> Path:
 def crowded(settings: livefaces.Settings, count: int, work: Path) -> livefaces.Settings:
     """The gallery with more people: real captures, and templates turned at random so that they match nobody."""
     larger = replace(settings, home=Path(shutil.copytree(settings.home, mkdtemp(dir=work), dirs_exist_ok=True)))
-    roster, rng = Roster(larger), np.random.default_rng(0)
-    ids, _, real = roster.templates()
-    capture, templates = roster.gallery.capture(ids[0]), np.repeat(real[:1], count - len(ids))
+    index, rng = GalleryIndex(larger), np.random.default_rng(0)
+    ids, _, real = index.templates()
+    capture, templates = index.gallery.capture(ids[0]), np.repeat(real[:1], count - len(ids))
     assert capture is not None
     templates["vector"] = templates["pair"] = unit_length(rng.normal(size=templates["pair"].shape))
     entries = [(Capture(f"person {n}", capture.png, capture.landmarks), t.tobytes()) for n, t in enumerate(templates)]
-    roster.gallery.add(entries, roster.kind)
+    index.gallery.add(entries, index.kind)
     return larger
 
 

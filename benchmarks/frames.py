@@ -17,12 +17,12 @@ from benchmarks.clips import Clip
 from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
 from livefaces.drawing.overlay import Extras, Overlay
-from livefaces.features.conditions import embedding
+from livefaces.pipeline.recording import as_recorded
 from livefaces.pipeline.unexplained import Sample, unexplained
-from livefaces.session.recording import as_recorded
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
 from livefaces.tracking.flow import Keyframe
+from livefaces.vision.conditions import embedding
 from livefaces.vision.finder import find_faces
 from livefaces.vision.mediapipe_models import detect, find_landmarks
 from livefaces.vision.views import whole_view

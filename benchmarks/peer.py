@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livefaces.features.download import SFACE
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.crops import SFACE_POINTS
+from livefaces.vision.download import SFACE
 from livefaces.vision.warp import similarity
 
 OPENCVS_THRESHOLD = 0.363

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from livefaces.enrolment.admitting import Enrolled
-from livefaces.identity.roster import Roster
+from livefaces.identity.admitting import Enrolled
+from livefaces.identity.index import GalleryIndex
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Pipeline
+from livefaces.pipeline.recording import Recording
+from livefaces.pipeline.replaying import rerun
+from livefaces.pipeline.run import Run
 from livefaces.recognizer import Recognizer, Verification, enroll_pictures, verify_pictures
 from livefaces.results import FrameResult
-from livefaces.session.recording import Recording
-from livefaces.session.replaying import rerun
-from livefaces.session.run import Run
 from livefaces.settings import Settings, no_progress
 from livefaces.sources.opening import Where
 from livefaces.sources.pictures import Pictures
@@ -31,7 +31,7 @@ def enroll(
     force: bool = False,
 ) -> Enrolled:
     """Adds a capture of a person from each photo or video, as `livefaces enroll` does, but never downloads."""
-    return enroll_pictures(Roster(settings or Settings()), name, source, face, replace, force)
+    return enroll_pictures(GalleryIndex(settings or Settings()), name, source, face, replace, force)
 
 
 def load_pipeline(settings: Settings | None = None) -> Pipeline:
@@ -73,7 +73,7 @@ def identify(photos: Pictures, settings: Settings | None = None) -> Iterator[Fra
 
 def verify(bare: Pictures, other: Pictures, settings: Settings | None = None) -> Verification:
     """Whether every photo in `other` would be named if only `bare` were enrolled. The gallery is not used."""
-    return verify_pictures(Roster(settings or Settings()), bare, other)
+    return verify_pictures(GalleryIndex(settings or Settings()), bare, other)
 
 
 def teach(

@@ -7,18 +7,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from livefaces.enrolment.choosing import choose_face
-from livefaces.features.makeup import made_up
-from livefaces.features.virtual import relit
+from livefaces.identity.choosing import choose_face
 from livefaces.sources.frame import Frame
 from livefaces.sources.live import LiveSource
-from livefaces.sources.photos import read_photo
+from livefaces.sources.photos import SAMPLE_PORTRAIT, read_photo
 from livefaces.sources.unattended import Paced
 from livefaces.vision.face import Face, Region
 from livefaces.vision.finder import find_faces
+from livefaces.vision.makeup import made_up
+from livefaces.vision.virtual import relit
 
 ENROLLED_NAME = "Eileen Collins"
-ENROLLED_PHOTO = Path(str(files("livefaces") / "astronaut.png"))  # NASA
+ENROLLED_PHOTO = SAMPLE_PORTRAIT
 STRANGER_PHOTO = Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"))  # US Navy
 _ACTS = ("as enrolled", "lit from the side", "in drawn makeup")
 _ACT_S, _HEIGHT, _PANEL = 3, 540, 480

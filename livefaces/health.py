@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Literal
 
 from livefaces.attributes.library import available_attributes
-from livefaces.demo import ENROLLED_PHOTO, subject
 from livefaces.errors import LivefacesError
-from livefaces.features.download import SFACE
-from livefaces.features.table import load_model, model_name
 from livefaces.identity.calibration import load_calibration
 from livefaces.sources import camera
+from livefaces.sources.photos import SAMPLE_PORTRAIT, read_photo
 from livefaces.storage.gallery import Gallery
+from livefaces.vision.download import SFACE
+from livefaces.vision.finder import find_subject
+from livefaces.vision.table import load_model, model_name
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def check_cameras() -> Iterator[Finding]:
 def check_models(home: Path) -> Iterator[Finding]:
     """Runs each feature model that is there on a face."""
     yield Finding("ok", f"In use: {model_name(None, home)}.")
-    names, face = ["builtin", "pixels"], subject(ENROLLED_PHOTO)
+    names, face = ["builtin", "pixels"], find_subject(read_photo(SAMPLE_PORTRAIT))
     if SFACE.path(home).exists():
         names += ["sface", "combined"]
         yield Finding("ok", f"SFace is at {SFACE.path(home)}.")

@@ -8,19 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.attributes.library import choose_attributes
-from livefaces.enrolment.admitting import Enrolled, enrol_sittings
-from livefaces.enrolment.choosing import choose_face, usable_flaws
-from livefaces.enrolment.sittings import views_in
 from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.identity.admitting import Enrolled, enrol_views
+from livefaces.identity.choosing import choose_face, usable_flaws
+from livefaces.identity.guided import views_in
+from livefaces.identity.index import GalleryIndex
 from livefaces.identity.matcher import Matcher
-from livefaces.identity.roster import Roster
-from livefaces.identity.watch import RosterWatch
+from livefaces.identity.naming import Named, name_stranger
+from livefaces.identity.watch import GalleryWatch
 from livefaces.parallel import in_parallel
 from livefaces.pipeline.events import Event
+from livefaces.pipeline.history_writer import HistoryWriter
 from livefaces.pipeline.pipeline import Pipeline
+from livefaces.pipeline.run import Run
+from livefaces.pipeline.session import Session
 from livefaces.results import FrameResult
-from livefaces.session.run import Run
-from livefaces.session.session import Session
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.addresses import is_url
 from livefaces.sources.correction import Correction
@@ -29,8 +31,6 @@ from livefaces.sources.pictures import Pictures, list_pictures, read_picture
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
-from livefaces.visits.keeping import Keeper
-from livefaces.visits.strangers import Named, name_stranger
 
 
 @dataclass(frozen=True)
@@ -51,21 +51,21 @@ class Recognizer:
 
     def __init__(self, settings: Settings | None = None, *, progress: Progress = no_progress) -> None:
         self.settings = settings or Settings()
-        self.roster = Roster(self.settings, progress)
-        self.gallery = self.roster.gallery
-        self._attributes = choose_attributes(self.settings.attributes, self.settings.home, self.roster.model.on_pixels)
-        self.watch = RosterWatch(self.roster)
+        self.index = GalleryIndex(self.settings, progress)
+        self.gallery = self.index.gallery
+        self._attributes = choose_attributes(self.settings.attributes, self.settings.home, self.index.model.on_pixels)
+        self.watch = GalleryWatch(self.index)
 
     @property
     def model(self) -> str:
         """The name of the feature model in use."""
-        return self.roster.model.name
+        return self.index.model.name
 
     def enroll(
         self, name: str, source: Pictures, *, face: int | None = None, replace: bool = False, force: bool = False
     ) -> Enrolled:
         """Adds a capture of a person from each photo or video: all of them, or none."""
-        enrolled = enroll_pictures(self.roster, name, source, face, replace, force)
+        enrolled = enroll_pictures(self.index, name, source, face, replace, force)
         self.watch.fresh()
         return enrolled
 
@@ -76,7 +76,7 @@ class Recognizer:
 
     def verify(self, bare: Pictures, other: Pictures) -> Verification:
         """Whether every photo in `other` would be named if only `bare` were enrolled. The gallery is not used."""
-        return verify_pictures(self.roster, bare, other)
+        return verify_pictures(self.index, bare, other)
 
     def run(
         self,
@@ -106,9 +106,9 @@ class Recognizer:
         @contextmanager
         def open_session() -> Iterator[Session]:
             with ExitStack() as stack:
-                keeper = stack.enter_context(closing(Keeper(self.settings.home))) if keep_visits else None
+                writer = stack.enter_context(closing(HistoryWriter(self.settings.home))) if keep_visits else None
                 frames = open_source(source, camera, name=name, wait=wait, correction=Correction(rotate, aspect))
-                session = stack.enter_context(closing(self.session(frames, keeper)))
+                session = stack.enter_context(closing(self.session(frames, writer)))
                 if on_event:
                     session.listeners.append(on_event)
                 if record is not None:
@@ -119,7 +119,7 @@ class Recognizer:
 
     def name_visit(self, visit: str, name: str, *, force: bool = False) -> Named:
         """Enrols the stranger in a stored visit, and renames their other visits."""
-        named = name_stranger(self.roster, visit, name, force)
+        named = name_stranger(self.index, visit, name, force)
         self.watch.fresh()
         return named
 
@@ -132,31 +132,31 @@ class Recognizer:
         matcher = self.watch.fresh()
         return self._pipeline(lambda: matcher)
 
-    def session(self, source: Source, keeper: Keeper | None = None) -> Session:
+    def session(self, source: Source, writer: HistoryWriter | None = None) -> Session:
         """An open source on a pipeline of its own."""
-        return Session(source, self.pipeline(), self.settings, keeper)
+        return Session(source, self.pipeline(), self.settings, writer)
 
     def _pipeline(self, matcher: Callable[[], Matcher]) -> Pipeline:
-        return Pipeline(self.roster.model, matcher, self._attributes, require_live=self.settings.require_live)
+        return Pipeline(self.index.model, matcher, self._attributes, require_live=self.settings.require_live)
 
 
 def enroll_pictures(
-    roster: Roster, name: str, source: Pictures, face: int | None, replace: bool, force: bool
+    index: GalleryIndex, name: str, source: Pictures, face: int | None, replace: bool, force: bool
 ) -> Enrolled:
     """Enrols a person from photos, videos or a stream."""
     sources = [source] if isinstance(source, str) and is_url(source) else list_pictures(source)
     if not sources:
         raise UnusableInput("There is no picture to enrol.")
-    return enrol_sittings(roster, name, [views_in(one, face) for one in sources], replace, force)
+    return enrol_views(index, name, [views_in(one, face) for one in sources], replace, force)
 
 
-def verify_pictures(roster: Roster, bare: Pictures, other: Pictures) -> Verification:
+def verify_pictures(index: GalleryIndex, bare: Pictures, other: Pictures) -> Verification:
     """Compares photos with a gallery of one person, and reports the least alike."""
     enrolled = [as_views(as_capture("bare", [face])) for face in _only_faces(bare, "first", must_be_usable=True)]
-    matcher = roster.matcher_of(["bare"] * len(enrolled), np.array([roster.model.template(one) for one in enrolled]))
-    checks = (matcher.check(roster.model.probe(face)) for face in _only_faces(other, "second", must_be_usable=False))
+    matcher = index.matcher_of(["bare"] * len(enrolled), np.array([index.model.template(one) for one in enrolled]))
+    checks = (matcher.check(index.model.probe(face)) for face in _only_faces(other, "second", must_be_usable=False))
     check = min(checks, key=lambda check: check.margin)
-    return Verification(check.name is not None, check.score, round(check.threshold, 3), roster.model.name)
+    return Verification(check.name is not None, check.score, round(check.threshold, 3), index.model.name)
 
 
 def _only_faces(pictures: Pictures, which: str, must_be_usable: bool) -> list[Face]:

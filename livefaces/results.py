@@ -5,7 +5,7 @@ comparing, copying, pickling and serialising a result never touch them.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Self, TypeVar
 
@@ -15,12 +15,23 @@ from pydantic_core import to_jsonable_python
 
 from livefaces.attributes.reading import AttributeResult
 from livefaces.errors import NotFound
-from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Candidate
+from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture
+from livefaces.tracking.observation import Observation
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel
 
-__all__ = ["AttributeResult", "Candidate", "FaceDetail", "FaceResult", "FrameResult", "Status"]
+__all__ = [
+    "Analysis",
+    "AttributeResult",
+    "Candidate",
+    "FaceDetail",
+    "FaceResult",
+    "FrameDetail",
+    "FrameResult",
+    "Status",
+]
 
 Status = Literal["known", "unknown", "checking"]
 Detail = TypeVar("Detail")
@@ -109,7 +120,15 @@ class FaceResult(_Detailed[FaceDetail]):
 
 
 @dataclass(frozen=True)
-class FrameResult(_Detailed[HeldPicture]):
+class FrameDetail:
+    """A result's picture, and how to draw faces on a copy of it."""
+
+    picture: HeldPicture
+    draw: Callable[[np.ndarray, Sequence[FaceResult]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class FrameResult(_Detailed[FrameDetail]):
     """Every face in one frame or photo."""
 
     source: str
@@ -122,13 +141,11 @@ class FrameResult(_Detailed[HeldPicture]):
     @property
     def image_bgr(self) -> np.ndarray:
         """The picture that this result came from."""
-        return self._source().image_bgr()
+        return self._source().picture.image_bgr()
 
     def draw(self) -> np.ndarray:
         """A copy of the picture with the overlay, in BGR."""
-        from livefaces.drawing.overlay import Extras, Overlay  # loads fonts, which most programs never need
-
-        return Overlay(mirrored=False).draw(self.image_bgr, self.faces, Extras())
+        return self._source().draw(self.image_bgr, self.faces)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as JSON's types."""
@@ -141,6 +158,16 @@ class FrameResult(_Detailed[HeldPicture]):
 
     def _repr_jpeg_(self) -> bytes | None:
         return _preview(self.draw()) if hasattr(self, "_detail") else None
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """A result, with the frame and the faces that it came from."""
+
+    frame: Frame
+    result: FrameResult
+    faces: Sequence[Face] = ()
+    observations: Sequence[Observation] = ()
 
 
 def _preview(image_bgr: np.ndarray) -> bytes:

@@ -11,22 +11,22 @@ import livefaces
 PACKAGE = Path(__file__).parents[1] / "livefaces"
 # A module may import those in its own layer and in the layers before it.
 LAYERS = [
-    "errors parallel quiet subspaces",
+    "errors parallel quiet subspaces supervisor",
     "storage settings",
     "sources",
     "vision",
-    "features",
     "tracking",
     "attributes",
-    "identity drawing",
-    "results enrolment",
+    "identity",
+    "results health",
+    "drawing",
     "pipeline",
-    "visits",
-    "session outputs evaluation demo",
-    "recognizer health desktop",
+    "outputs evaluation demo",
+    "gallery recognizer",
     "api __init__ server",
     "cli __main__",
 ]
+SESSION = ("session", "run", "frame_rate", "recording", "replaying", "history_writer")
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 
 
@@ -51,6 +51,7 @@ def test_no_module_imports_from_a_later_layer():
 
 def test_the_pipeline_and_its_visits_read_no_clock_and_no_file():
     paths = [*PACKAGE.glob("tracking/*.py"), *PACKAGE.glob("pipeline/*.py")]
+    paths = [path for path in paths if path.stem not in SESSION]
     used = {name.split(".")[0] for path in paths for name in imports(path)}
     assert "numpy" in used and not used & {"time", "os", "pathlib", "random", "threading"}
 
@@ -70,7 +71,7 @@ def test_only_the_command_prints():
         ("mediapipe", "vision/mediapipe_models.py"),
         ("typer", "cli/"),
         ("rich", "cli/"),
-        ("requests", ("features/download.py", "outputs/webhook.py")),
+        ("requests", ("vision/download.py", "outputs/webhook.py")),
         ("fastapi", "server/"),
         ("paho", "outputs/mqtt.py"),
     ],

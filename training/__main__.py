@@ -7,9 +7,9 @@ import typer
 
 from livefaces.cli.terminal import progress, show_table, silence_native_libraries
 from livefaces.evaluation.report import Table
-from livefaces.features.networks import ForeignNetwork, InputRange
-from livefaces.features.table import MODELS, load_model
 from livefaces.storage.home import default_home
+from livefaces.vision.networks import ForeignNetwork, InputRange
+from livefaces.vision.table import MODELS, load_model
 from training import attributes, identity, liveness, pooling
 
 PARTS = ("attributes", "identity", "pooling", "liveness")

@@ -13,7 +13,7 @@ from livefaces.identity.calibration import UNIT_RATE, Calibration, fisher_z, lev
 _PAIRS_A_GROUP = 25_000
 _SMOOTHING_Z = 0.01
 _HARD_GROUP_DEVIATIONS = {5e-4: 2.2, 5e-5: 2.8}
-"""At the default promise's rates for 20 and for 200 enrolled: how many standard deviations, over groups, a hard
+"""At the default rates for 20 and for 200 enrolled: how many standard deviations, over groups, a hard
 group's tail lies above the mean one. The rarer rate is measured on fewer pairs."""
 _FEWEST_PAIRS_BEYOND = 4
 _FEWEST_PEOPLE_FOR_A_TAIL = 40
@@ -71,7 +71,7 @@ def fit_calibration(groups: Sequence[StrangerScores]) -> Calibration:
 
 
 def _fit_unit(groups: Sequence[StrangerScores]) -> tuple[float, dict[str, float]]:
-    """Linear quantile regression of z on the pair's terms. No hardship may lower a threshold."""
+    """Linear quantile regression of z on the pair's terms. Poor image quality never lowers a threshold."""
     rng, rows, targets, shares = np.random.default_rng(0), [], [], []
     for group in groups:
         probe, template = rng.permutation(np.argwhere(~np.isnan(group.scores)))[:_PAIRS_A_GROUP].T

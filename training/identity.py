@@ -1,4 +1,4 @@
-"""Fitting each feature model's scorer on FAM, calibrating it on strangers, and measuring the promise."""
+"""Fitting each feature model's scorer on FAM, calibrating it on strangers, and measuring the false-accept rate."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,25 +10,25 @@ import numpy as np
 
 from livefaces.evaluation.fam import person_folds
 from livefaces.evaluation.report import Table
-from livefaces.features.conditions import shipped_population
-from livefaces.features.models import Extractor, FeatureModel
-from livefaces.features.networks import ForeignNetwork
 from livefaces.identity.calibration import Calibration
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.scorer import Scorer
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress
 from livefaces.subspaces.reconstruction import unit_length
+from livefaces.vision.conditions import shipped_population
 from livefaces.vision.crops import sface_crop
+from livefaces.vision.models import Extractor, FeatureModel
+from livefaces.vision.networks import ForeignNetwork
 from livefaces.vision.subjects import digests
 from training.calibration import StrangerScores, fit_calibration
 from training.population import OrdinaryPairs, fit_population, save_population
-from training.strangers import SPOILT, Group, read_groups
+from training.strangers import DEGRADED, Group, read_groups
 
 _REPEAT_COSINE, _REPEAT_DEVIATIONS = 0.45, 4.5
 """The judge takes two photos for one person above both. The second matters for children, who all look alike to it."""
-_SPOILT_WEIGHT = 0.4
-_GALLERY_SIZES, _GALLERIES, _PROMISE = (5, 20, 200), 60, 0.01
+_DEGRADED_WEIGHT = 0.4
+_GALLERY_SIZES, _GALLERIES, _FALSE_ACCEPTS = (5, 20, 200), 60, 0.01
 _PAIRS_AT_ONCE = 20_000
 
 
@@ -62,7 +62,7 @@ class _Described:
 def rebuild(
     data: Path, root: Path, models: Sequence[FeatureModel], judge: ForeignNetwork | None, progress: Progress
 ) -> dict[str, Table]:
-    """Writes the population, and each model's scorer and calibration. Returns the promise, each set left out."""
+    """Writes the population, and each model's scorer and calibration. Returns the rates, each set left out."""
     save_population(fit_population(data / "packs"), root / "models/population.npz")
     shipped_population.cache_clear()
     groups, pairs = list(read_groups(data)), OrdinaryPairs.read(data / "packs")
@@ -75,7 +75,9 @@ def rebuild(
     for plain_model in progress(models, len(models), "Calibrating"):
         model = replace(plain_model, extractors=tuple(remembering(one, memory) for one in plain_model.extractors))
         described = _describe(model, groups, repeats, pairs, root)
-        scores = {one: one.stranger_scores(_SPOILT_WEIGHT if one.group.source == SPOILT else 1) for one in described}
+        scores = {
+            one: one.stranger_scores(_DEGRADED_WEIGHT if one.group.source == DEGRADED else 1) for one in described
+        }
         fits = {
             left_out: fit_calibration([own for one, own in scores.items() if one.group.source != left_out])
             for left_out in (None, *sources)
@@ -83,7 +85,7 @@ def rebuild(
         save_fits(root, model.name, fits)
         if not model.on_pixels:
             tables[f"{model.name}: strangers named"] = {
-                one.group.name: _promise(one, fits[None if one.group.source == SPOILT else one.group.source])
+                one.group.name: _rates(one, fits[None if one.group.source == DEGRADED else one.group.source])
                 for one in described
             }
     return dict(tables)
@@ -155,7 +157,7 @@ def all_scores(scorer: Scorer, templates: np.ndarray, probes: np.ndarray) -> np.
     return np.vstack([scorer.score(templates, some[:, None]) for some in pieces])
 
 
-def _promise(one: _Described, calibration: Calibration) -> dict[str, float]:
+def _rates(one: _Described, calibration: Calibration) -> dict[str, float]:
     """The product's own decisions over random galleries of each size that the group can fill."""
     rng, enrolled_rows, row = np.random.default_rng(0), np.flatnonzero(one.enrolled), {}
     owners = one.people[enrolled_rows]
@@ -165,7 +167,7 @@ def _promise(one: _Described, calibration: Calibration) -> dict[str, float]:
             shuffled = rng.permutation(len(owners))
             gallery = shuffled[np.sort(np.unique(owners[shuffled], return_index=True)[1])[:size]]
             names = owners[gallery].astype(str).tolist()
-            found = Matcher(names, one.templates[gallery], one.scorer, calibration, _PROMISE).compare(one.probes)
+            found = Matcher(names, one.templates[gallery], one.scorer, calibration, _FALSE_ACCEPTS).compare(one.probes)
             is_named, is_stranger = found.margins >= 0, ~np.isin(one.people, owners[gallery])
             is_known = ~is_stranger & ~np.isin(np.arange(len(one.people)), enrolled_rows[gallery])
             named.append(is_named[is_stranger])

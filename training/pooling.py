@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.evaluation.report import Table
-from livefaces.features.models import FeatureModel, pooled
 from livefaces.identity.calibration import Calibration, fisher_z
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.scorer import scorer_for
@@ -20,6 +19,7 @@ from livefaces.settings import Progress, Settings
 from livefaces.sources.photos import photos_by_folder, photos_in, read_photo
 from livefaces.sources.video import VideoFile
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel, pooled
 from training.identity import all_scores, remembering, save_fits
 from training.strangers import subject_of
 

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from livefaces.features.conditions import Population, appearance, embedding
-from livefaces.features.models import FeatureModel
 from livefaces.identity.scorer import Background
 from livefaces.parallel import in_parallel
 from livefaces.subspaces.reconstruction import unit_length
+from livefaces.vision.conditions import Population, appearance, embedding
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel
 from training.attributes import aligned_face
 from training.packs import label_slice, pack_names, read_pack
 

@@ -15,15 +15,15 @@ from livefaces.vision.crops import portrait
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_subject
 from training.attributes import POINTING_PERSON, UTK_GROUPS, utk_tags
+from training.degrading import DEGRADATIONS
 from training.packs import read_pack
 from training.population import TIGHT_PHOTO
-from training.spoiling import SPOILERS
 
-SPOILT = "spoilt"
+DEGRADED = "degraded"
 _AGE_BANDS = {"2 to 12": range(13), "13 to 29": range(13, 30), "30 to 49": range(30, 50), "50 to 80": range(50, 100)}
 _MOST_ENROLLED, _MOST_IN_A_GROUP = 220, 520
 _LFW_PEOPLE, _LFW_PHOTOS = 480, 3
-_SPOILT_PEOPLE = 200
+_DEGRADED_PEOPLE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def read_groups(data: Path) -> Iterator[Group]:
         yield _unnamed(f"scut, {kind}", "scut", [path for path in scut if path.name.startswith(kind)])
     yield from _utk_groups(data / "packs")
     adults = [path for path in aaf if int(path.stem[-2:]) >= 18]
-    yield from spoilt_groups([*scut[::5], *adults[::11]][:_SPOILT_PEOPLE])
+    yield from degraded_groups([*scut[::5], *adults[::11]][:_DEGRADED_PEOPLE])
 
 
 def subject_of(picture: np.ndarray) -> Face | None:
@@ -65,13 +65,13 @@ def subject_of(picture: np.ndarray) -> Face | None:
     return face and portrait(face, CAPTURE_WIDTH)
 
 
-def spoilt_groups(paths: Sequence[Path]) -> Iterator[Group]:
-    """The same people spoilt in each way, enrolments and strangers alike."""
+def degraded_groups(paths: Sequence[Path]) -> Iterator[Group]:
+    """The same people degraded in each way, enrolments and strangers alike."""
     clear = [portrait(face, 120) for face in _subjects(paths) if face]
-    for name, spoil in SPOILERS.items():
+    for name, degrade in DEGRADATIONS.items():
         rng, people = np.random.default_rng(0), np.arange(len(clear))
-        faces = list(in_parallel(subject_of, [spoil(face, rng) for face in clear]))
-        yield Group(name, SPOILT, faces, people, people % 4 == 0)
+        faces = list(in_parallel(subject_of, [degrade(face, rng) for face in clear]))
+        yield Group(name, DEGRADED, faces, people, people % 4 == 0)
 
 
 def _subjects(paths: Sequence[Path]) -> list[Face | None]:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from livefaces.features.conditions import appearance
-from livefaces.features.networks import shipped_network
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision import crops
+from livefaces.vision.conditions import appearance
 from livefaces.vision.face import Face
+from livefaces.vision.networks import shipped_network
 
 
 def _identity(face: Face) -> np.ndarray:

@@ -8,9 +8,9 @@ from pathlib import Path
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.cues import CUES
 from livefaces.errors import NotFound, UnusableInput
-from livefaces.features.networks import shipped_file
 from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
+from livefaces.vision.networks import shipped_file
 
 SHIPPED = ("expression", "glasses", "makeup", "gender", "pose", "age")
 _ONLY_WHEN_ASKED = ("age",)

@@ -12,7 +12,7 @@ from livefaces.settings import Settings
 from livefaces.storage.outputs import check_outputs
 
 if TYPE_CHECKING:
-    from livefaces.features.network_file import NetworkFile
+    from livefaces.vision.network_file import NetworkFile
 
 _LOOK_ALIKES_LISTED = 20
 
@@ -35,11 +35,11 @@ def calibrate(
 ) -> None:
     """Measure your own gallery and strangers, report look-alikes, and tighten the threshold if needed."""
     from livefaces.evaluation.report import histogram_plot, save_plot
-    from livefaces.features.table import load_model
     from livefaces.identity.calibration import reset_site_calibration, site_path
-    from livefaces.identity.roster import Roster
+    from livefaces.identity.index import GalleryIndex
     from livefaces.identity.site import calibrate_site
     from livefaces.sources.photos import expand
+    from livefaces.vision.table import load_model
 
     settings = Settings(model, "none", max_false_accept)
     features = load_model(model, settings.home)
@@ -55,7 +55,7 @@ def calibrate(
         return
     strangers = expand([folder]) if folder else []
     check_outputs([plot], strangers, settings.home, overwrite)
-    report = calibrate_site(Roster(settings, progress, features), strangers)
+    report = calibrate_site(GalleryIndex(settings, progress, features), strangers)
     for problem in report.unreadable:
         say(f"Skipped: {problem}")
     rows = {
@@ -76,15 +76,15 @@ def calibrate(
         print(f"Tightened the threshold from {report.threshold_before:.3f} to {report.threshold:.3f}.")
         print("If a look-alike above is really the enrolled person, undo this with `livefaces calibrate --reset`.")
     else:
-        print(f"The threshold of {report.threshold:.3f} keeps the promise here, and stays.")
+        print(f"The threshold of {report.threshold:.3f} keeps the false-accept rate here, and stays.")
     plot = plot or path.with_suffix(".png")
     save_plot(histogram_plot(report.scores, thresholds), f"Best score against someone else ({name})", plot)
     say(f"Plot: {plot}")
 
 
 def _calibrate_network(file: "NetworkFile", folder: Path, input_range: str | None, home: Path) -> None:
-    from livefaces.features.networks import InputRange
     from livefaces.identity.own_network import calibrate_network
+    from livefaces.vision.networks import InputRange
 
     report = calibrate_network(file, folder, InputRange.parse(input_range) if input_range else None, home, progress)
     print(

@@ -32,7 +32,7 @@ def doctor() -> None:
 
 
 def _display() -> Iterator["Finding"]:
-    from livefaces.desktop.window import display_problem
+    from livefaces.drawing.window import display_problem
     from livefaces.health import Finding
 
     if problem := display_problem():

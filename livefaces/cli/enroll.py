@@ -14,7 +14,7 @@ from livefaces.sources.addresses import is_url
 from livefaces.storage.names import clean_name
 
 if TYPE_CHECKING:
-    from livefaces.identity.roster import Roster
+    from livefaces.identity.index import GalleryIndex
     from livefaces.vision.face import Face
 
 _SHOWN_FOR_S = 6.0
@@ -34,8 +34,8 @@ def enroll(
     model: options.Model = None,
 ) -> None:
     """Learn a person from one bare-faced capture. Enrolling a name again adds a capture."""
-    from livefaces.enrolment.admitting import enrol_sittings
-    from livefaces.enrolment.sittings import views_in
+    from livefaces.identity.admitting import enrol_views
+    from livefaces.identity.guided import views_in
 
     if origin is not None and camera is not None:
         raise UnusableInput("Give --camera or --from, not both.")
@@ -45,61 +45,61 @@ def enroll(
     if name is None:
         raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
     chosen = _capture(camera, name, face, no_window) if origin is None else views_in(origin, face)
-    roster = _roster(model)
-    enrolled = enrol_sittings(roster, name, [chosen], replace, force)
+    index = _index(model)
+    enrolled = enrol_views(index, name, [chosen], replace, force)
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
-    captures = len(roster.gallery.capture_ids(name))
-    say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {roster.model.name}.")
-    return _show_capture(name, chosen, roster) if origin is None and not no_window else None
+    captures = len(index.gallery.capture_ids(name))
+    say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {index.model.name}.")
+    return _show_capture(name, chosen, index) if origin is None and not no_window else None
 
 
-def _show_capture(name: str, views: list["Face"], roster: "Roster") -> None:
-    """Ends a sitting at the camera by showing what was learnt, for a few seconds."""
-    from livefaces.desktop.window import WindowClosed, window_if_possible
+def _show_capture(name: str, views: list["Face"], index: "GalleryIndex") -> None:
+    """Ends an enrolment at the camera by showing what was learnt, for a few seconds."""
     from livefaces.drawing.sheet import enrolment_sheet
+    from livefaces.drawing.window import WindowClosed, window_if_possible
 
     with window_if_possible(wanted=True) as window, suppress(WindowClosed):
         if window:
-            window.show(enrolment_sheet(name, views, roster.model))
+            window.show(enrolment_sheet(name, views, index.model))
             window.key(_SHOWN_FOR_S)
 
 
-def _roster(model: str | None) -> "Roster":
+def _index(model: str | None) -> "GalleryIndex":
     """The gallery under the chosen model, which the first enrolment downloads if need be."""
-    from livefaces.features.download import SFACE
-    from livefaces.features.table import fetch_model
-    from livefaces.identity.roster import Roster
+    from livefaces.identity.index import GalleryIndex
+    from livefaces.vision.download import SFACE
+    from livefaces.vision.table import fetch_model
 
     settings = Settings(model)
     with byte_progress("Downloading SFace from the Hugging Face hub", SFACE.size_bytes) as advance:
         fetch_model(model, settings.home, advance)
-    return Roster(settings, progress)
+    return GalleryIndex(settings, progress)
 
 
 def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> list["Face"]:
-    """The views from a guided sitting at the camera."""
-    from livefaces.desktop.preview import Preview
-    from livefaces.desktop.window import window_if_possible
-    from livefaces.enrolment.guided import PATIENCE_S, GuidedCapture
+    """The views from a guided enrolment at the camera."""
+    from livefaces.drawing.preview import Preview
+    from livefaces.drawing.window import window_if_possible
+    from livefaces.identity.guided import PATIENCE_S, GuidedCapture
     from livefaces.sources.opening import open_source
 
     with window_if_possible(not no_window) as window:
-        sitting = GuidedCapture(face_number, None if window else PATIENCE_S)
+        guided = GuidedCapture(face_number, None if window else PATIENCE_S)
         preview = Preview(open_source(camera=camera), f"Enrolling {name} · space takes it now", window)
-        for _, guidance, key in preview.guide(sitting.consider):
+        for _, guidance, key in preview.guide(guided.consider):
             if key == " " and guidance.face:
                 break
-    return sitting.views()
+    return guided.views()
 
 
 def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: bool, force: bool) -> None:
-    from livefaces.enrolment.admitting import enrol_photos
+    from livefaces.identity.admitting import enrol_photos
     from livefaces.sources.photos import expand, photos_by_folder
 
     photos = {name: expand([folder])} if name else photos_by_folder(folder)
-    roster, people, skipped = _roster(model), set(), []
-    for path, outcome in enrol_photos(roster, photos, replace, force):
+    index, people, skipped = _index(model), set(), []
+    for path, outcome in enrol_photos(index, photos, replace, force):
         if isinstance(outcome, LivefacesError):
             advice = " Enrol it on its own, with --face N." if outcome.remedy == "face" else ""
             skipped.append(f"Skipped {path}: {outcome}{advice}")
@@ -112,4 +112,4 @@ def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: b
     if not people:
         raise UnusableInput(f"None of the photos in {folder} could be enrolled.")
     used = sum(map(len, photos.values())) - len(skipped)
-    say(f"Enrolled {len(people)} people from {used} photos, and skipped {len(skipped)}. Model {roster.model.name}.")
+    say(f"Enrolled {len(people)} people from {used} photos, and skipped {len(skipped)}. Model {index.model.name}.")

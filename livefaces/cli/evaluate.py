@@ -15,7 +15,7 @@ from livefaces.settings import Settings
 
 if TYPE_CHECKING:
     from livefaces.evaluation.report import Report
-    from livefaces.features.models import FeatureModel
+    from livefaces.vision.models import FeatureModel
 
 app = typer.Typer(help="Reproduce the papers, or measure livefaces on your own photos.", no_args_is_help=True)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False)]
@@ -29,9 +29,9 @@ def _evaluate(
     folder: Path | None,
     overwrite: bool,
 ) -> None:
-    from livefaces.features.table import load_model
     from livefaces.storage.home import open_private
     from livefaces.storage.outputs import check_outputs
+    from livefaces.vision.table import load_model
 
     if folder and not overwrite and folder.exists() and any(folder.iterdir()):
         raise Conflict(f"{folder} is not empty.", remedy="overwrite")

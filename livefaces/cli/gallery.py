@@ -40,15 +40,15 @@ def show(
     """List a person's captures by number, and draw them with their virtual samples and eigenfaces."""
     from livefaces.cli.showing import show_or_save
     from livefaces.drawing.sheet import person_sheet
-    from livefaces.features.table import load_model
-    from livefaces.identity.roster import Roster
+    from livefaces.identity.index import GalleryIndex
+    from livefaces.vision.table import load_model
 
-    roster = Roster(Settings(model))
-    name = roster.gallery.require(name)
-    for number, date in enumerate(roster.gallery.capture_dates(name), start=1):
+    index = GalleryIndex(Settings(model))
+    name = index.gallery.require(name)
+    for number, date in enumerate(index.gallery.capture_dates(name), start=1):
         print(f"Capture {number}: added {date}")
-    captures = [best for id_ in roster.gallery.capture_ids(name) if (best := roster.views(id_)[0])]
-    sheet = person_sheet(name, captures, roster.model, load_model("pixels", roster.settings.home))
+    captures = [best for id_ in index.gallery.capture_ids(name) if (best := index.views(id_)[0])]
+    sheet = person_sheet(name, captures, index.model, load_model("pixels", index.settings.home))
     show_or_save(sheet, save, overwrite, "livefaces-person")
 
 
@@ -108,8 +108,8 @@ def import_(
     model: options.Model = None,
 ) -> None:
     """Add the people in an export: all of them, or none."""
-    from livefaces.enrolment.importing import import_archive
-    from livefaces.identity.roster import Roster
+    from livefaces.identity.importing import import_archive
+    from livefaces.identity.index import GalleryIndex
 
-    roster = Roster(Settings(model), progress)
-    say(f"Imported {import_archive(roster, file, replace, force)} new captures. Model {roster.model.name}.")
+    index = GalleryIndex(Settings(model), progress)
+    say(f"Imported {import_archive(index, file, replace, force)} new captures. Model {index.model.name}.")

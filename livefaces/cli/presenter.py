@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import IO
 
 from livefaces.cli.terminal import say
-from livefaces.desktop.viewer import Viewer
-from livefaces.desktop.window import WindowClosed, display_problem
 from livefaces.drawing.overlay import Extras, Overlay
+from livefaces.drawing.viewer import Viewer
+from livefaces.drawing.window import WindowClosed, display_problem
 from livefaces.errors import UnusableInput
 from livefaces.outputs.video import VideoOutput
 from livefaces.pipeline.events import Event
-from livefaces.pipeline.pipeline import Analysis
-from livefaces.session.frame_rate import FrameRate
-from livefaces.session.session import Session
+from livefaces.pipeline.frame_rate import FrameRate
+from livefaces.pipeline.session import Session
+from livefaces.results import Analysis
 from livefaces.storage.home import open_private
 
 _NAMES_IN_SUMMARY = 10

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from livefaces.cli.terminal import say
-from livefaces.desktop.window import Window, WindowClosed, display_problem
+from livefaces.drawing.window import Window, WindowClosed, display_problem
 from livefaces.storage.home import default_home, open_private, unused_path
 from livefaces.storage.outputs import check_outputs
 

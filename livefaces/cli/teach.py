@@ -61,10 +61,10 @@ def teach(
 
 
 def _from_camera(source: str | None, camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
-    """The samples from a guided sitting at the camera."""
+    """The samples from a guided enrolment at the camera."""
     from livefaces.attributes.guided import GuidedTeaching
-    from livefaces.desktop.preview import Preview
-    from livefaces.desktop.window import ENTER, window_if_possible
+    from livefaces.drawing.preview import Preview
+    from livefaces.drawing.window import ENTER, window_if_possible
     from livefaces.sources.addresses import is_url
     from livefaces.sources.opening import open_source
 

@@ -43,14 +43,14 @@ def run(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Name the faces in a camera, video or stream, and show their attributes."""
+    from livefaces.cli.live_keys import LiveKeys
     from livefaces.cli.presenter import Presenter, wants_window
-    from livefaces.desktop.live_keys import LiveKeys
+    from livefaces.pipeline.history_writer import HistoryWriter
+    from livefaces.pipeline.recording import recording_files, refuse_used_folder
     from livefaces.recognizer import Recognizer
-    from livefaces.session.recording import recording_files, refuse_used_folder
     from livefaces.sources.certificates import trust_certificate
     from livefaces.sources.correction import Correction
     from livefaces.sources.opening import open_source
-    from livefaces.visits.keeping import Keeper
 
     width, _, height = resolution.lower().partition("x")
     if not (width.isdecimal() and height.isdecimal()):
@@ -69,7 +69,7 @@ def run(
         trust_certificate(certificate)
     recognizer = Recognizer(settings, progress=progress)
     with ExitStack() as stack:
-        keeper = stack.enter_context(closing(Keeper(settings.home, keep_days))) if keep_visits else None
+        writer = stack.enter_context(closing(HistoryWriter(settings.home, keep_days))) if keep_visits else None
         frames = stack.enter_context(
             closing(
                 open_source(source, camera, (int(width), int(height)), wait=wait, correction=Correction(rotate, aspect))
@@ -82,13 +82,13 @@ def run(
         presenter = stack.enter_context(
             Presenter(window, frames.mirrored, frames.live, frames.fps, jsonl=jsonl, video=save_video, events=events)
         )
-        session = stack.enter_context(closing(recognizer.session(frames, keeper)))
+        session = stack.enter_context(closing(recognizer.session(frames, writer)))
         session.listeners.append(presenter.announce)
         if record:
             session.start_recording(record, overwrite, beside=outputs)
             say(f"Recording to {record}")
         if presenter.viewer:
-            LiveKeys(presenter.viewer, session, recognizer.roster)
+            LiveKeys(presenter.viewer, session, recognizer.index)
         presenter.present(stack.enter_context(closing(session.analyses(interactive=window))), session)
 
 
@@ -118,8 +118,8 @@ def replay(
 ) -> None:
     """Show a recording again, or check that it still gives the same results."""
     from livefaces.cli.presenter import Presenter, wants_window
-    from livefaces.session.recording import Recording, recording_files
-    from livefaces.session.replaying import play, rerun
+    from livefaces.pipeline.recording import Recording, recording_files
+    from livefaces.pipeline.replaying import play, rerun
 
     recording = Recording(folder)
     header = recording.header
@@ -161,21 +161,22 @@ def demo(
     from livefaces.attributes.library import choose_attributes
     from livefaces.cli.presenter import Presenter, wants_window
     from livefaces.demo import ENROLLED_NAME, ENROLLED_PHOTO, STRANGER_PHOTO, DemoClip, subject
-    from livefaces.enrolment.admitting import enrol_sittings
-    from livefaces.features.table import load_model
-    from livefaces.identity.roster import Roster
-    from livefaces.pipeline.pipeline import Analysis, Pipeline
+    from livefaces.identity.admitting import enrol_views
+    from livefaces.identity.index import GalleryIndex
+    from livefaces.pipeline.pipeline import Pipeline
+    from livefaces.results import Analysis
+    from livefaces.vision.table import load_model
 
     window = wants_window(no_window, has_other_output=True)
     if not window and save_video is None:
         save_video = unused_path("livefaces-demo", ".mp4")
     check_outputs((jsonl, save_video), (ENROLLED_PHOTO, STRANGER_PHOTO), Settings().home, overwrite)
     with TemporaryDirectory() as home:
-        roster = Roster(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
-        enrol_sittings(roster, ENROLLED_NAME, [[subject(ENROLLED_PHOTO)]])
-        matcher, attributes = roster.matcher(), choose_attributes("default", Path(home), roster.model.on_pixels)
-    pipeline, clip = Pipeline(roster.model, lambda: matcher, attributes), DemoClip()
-    say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {roster.model.name}.")
+        index = GalleryIndex(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
+        enrol_views(index, ENROLLED_NAME, [[subject(ENROLLED_PHOTO)]])
+        matcher, attributes = index.matcher(), choose_attributes("default", Path(home), index.model.on_pixels)
+    pipeline, clip = Pipeline(index.model, lambda: matcher, attributes), DemoClip()
+    say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {index.model.name}.")
     say("The clip is generated: that portrait moved, relit and in drawn makeup, beside a stranger.")
     with Presenter(window=window, mirrored=False, live=False, fps=clip.fps, jsonl=jsonl, video=save_video) as presenter:
 

@@ -12,9 +12,9 @@ from livefaces.cli import options
 from livefaces.cli.terminal import confirm, counted, printable, progress, say
 from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
+from livefaces.storage import tables
 from livefaces.storage.history import History
 from livefaces.storage.names import clean_name
-from livefaces.visits import tables
 
 app = typer.Typer(help="See who came and when, and name a stranger afterwards.", no_args_is_help=True)
 
@@ -99,7 +99,7 @@ def show(
     """Show one visit with its pictures."""
     from livefaces.cli.showing import show_or_save
     from livefaces.drawing.sheet import visit_sheet
-    from livefaces.visits.pictures import as_face
+    from livefaces.identity.visit_pictures import as_face
 
     history = _history()
     row = tables.visit_row(history.visit(visit))
@@ -119,10 +119,10 @@ def name_visit(
     model: options.Model = None,
 ) -> None:
     """Enrol the stranger in a visit, and give their other stored visits the name too."""
-    from livefaces.identity.roster import Roster
-    from livefaces.visits.strangers import name_stranger
+    from livefaces.identity.index import GalleryIndex
+    from livefaces.identity.naming import name_stranger
 
-    named = name_stranger(Roster(Settings(model), progress), _history().visit(visit).visit, name, force)
+    named = name_stranger(GalleryIndex(Settings(model), progress), _history().visit(visit).visit, name, force)
     for warning in named.warnings:
         say(f"Warning: {warning}")
     say(f"Enrolled {named.name}, and named this visit and {counted(named.other_visits, 'other')}.")

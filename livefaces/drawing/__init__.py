@@ -1,1 +1,1 @@
-"""Drawing results on pictures. It decides nothing."""
+"""The overlay, picture sheets, and the window that shows them."""

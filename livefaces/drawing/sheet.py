@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from livefaces.drawing.text import INK, PALE, Span, panel, shortened
-from livefaces.features.models import FeatureModel
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel
 
 _TILE, _GAP, _COLUMNS, _HEADING = 96, 6, 10, 34
 

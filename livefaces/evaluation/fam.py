@@ -17,13 +17,13 @@ from livefaces.evaluation.ablation import PRODUCT, ablation_of_all_pairs
 from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, Table, roc_plot, score_plots
-from livefaces.features.models import FeatureModel
 from livefaces.identity.scorer import Scorer, refitted_scorer
 from livefaces.settings import Progress
 from livefaces.subspaces.cca import CCA
 from livefaces.subspaces.verifier import PairVerifier
 from livefaces.vision.crops import cca_crop
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel
 from livefaces.vision.subjects import map_subjects
 
 FOLDS = 5

@@ -9,11 +9,11 @@ from livefaces.evaluation.ablation import PRODUCT, ablation
 from livefaces.evaluation.metrics import NOT_FOUND, best_threshold, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, score_plots
-from livefaces.features.models import FeatureModel
 from livefaces.identity.scorer import scorer_for
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_in
 from livefaces.storage.formats import reading
+from livefaces.vision.models import FeatureModel
 
 
 def evaluate_lfw(folder: Path, model: FeatureModel, progress: Progress) -> Report:

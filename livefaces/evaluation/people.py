@@ -11,11 +11,11 @@ from livefaces.evaluation.fam import FOLDS, person_folds
 from livefaces.evaluation.metrics import interval_by_person, verification_rates
 from livefaces.evaluation.photo_sets import PeopleSet, sets_fitted_on
 from livefaces.evaluation.report import Report, recognition_plot, score_plots
-from livefaces.features.models import FeatureModel
 from livefaces.identity.calibration import Calibration, shipped_calibration
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.scorer import Scorer, refitted_scorer, scorer_for
 from livefaces.settings import Progress
+from livefaces.vision.models import FeatureModel
 
 _DRAWS = 40
 _MAX_PAIRS = 1_000_000
@@ -31,8 +31,10 @@ class _Described:
     person: np.ndarray
     enrolled: np.ndarray
 
-    def matcher(self, people: np.ndarray, scorer: Scorer, calibration: Calibration, promise: float) -> Matcher:
-        return Matcher([str(person) for person in people], self.templates[people], scorer, calibration, promise)
+    def matcher(self, people: np.ndarray, scorer: Scorer, calibration: Calibration, max_false_accept: float) -> Matcher:
+        return Matcher(
+            [str(person) for person in people], self.templates[people], scorer, calibration, max_false_accept
+        )
 
     def tried(self, people: np.ndarray) -> np.ndarray:
         """The rows of these people's photos, but for the enrolled ones."""

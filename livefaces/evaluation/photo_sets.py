@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.errors import UnusableInput
-from livefaces.features.models import FeatureModel
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_by_folder
+from livefaces.vision.models import FeatureModel
 from livefaces.vision.subjects import digests, map_subjects, overlaps, person_in
 
 

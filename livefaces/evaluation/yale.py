@@ -11,10 +11,10 @@ from livefaces.errors import UnusableInput
 from livefaces.evaluation.metrics import cumulative_recognition
 from livefaces.evaluation.photo_sets import PeopleSet
 from livefaces.evaluation.report import Report, confusion_plot, recognition_plot
-from livefaces.features.models import FeatureModel
 from livefaces.settings import Progress
 from livefaces.subspaces.reconstruction import Subspaces, unit_length
 from livefaces.vision.face import Face
+from livefaces.vision.models import FeatureModel
 from livefaces.vision.subjects import map_subjects
 
 _FASS = "FASS, all virtual samples"

@@ -1,1 +1,1 @@
-"""Whose a face is: scoring, calibration, and the gallery as a feature model sees it."""
+"""Whose a face is: enrolling, scoring, calibration, and naming stored visits."""

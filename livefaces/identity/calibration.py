@@ -1,4 +1,4 @@
-"""The model of strangers' scores, which turns the promise into a threshold for each pair of faces.
+"""The model of strangers' scores, which turns the false-accept rate into a threshold for each pair of faces.
 
     threshold = tanh(unit x (level + headroom + slope x ln(UNIT_RATE / rate)))
 
@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.errors import UnusableInput
-from livefaces.features.models import FeatureModel
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import replacing
+from livefaces.vision.models import FeatureModel
 
 VERSION = 1
 SMALLEST_GALLERY = 10
@@ -109,7 +109,7 @@ class Calibration:
         return estimate + _DOUBT_DEVIATIONS * self.level_spread * math.sqrt(1 - weight)
 
     def units_needed(self, level: float, max_false_accept: float, gallery_size: int) -> float:
-        """What a face must reach. A stranger is compared with every capture, so each gets a share of the promise."""
+        """What a face must reach. A stranger is compared with every capture, so each gets a share of the rate."""
         rate = max_false_accept / max(gallery_size, SMALLEST_GALLERY)
         return level + self.headroom + self.slope * math.log(UNIT_RATE / rate)
 

@@ -58,10 +58,15 @@ class Matcher:
     """A snapshot of the gallery. `names` gives each template's person."""
 
     def __init__(
-        self, names: Sequence[str], templates: np.ndarray, scorer: Scorer, calibration: Calibration, promise: float
+        self,
+        names: Sequence[str],
+        templates: np.ndarray,
+        scorer: Scorer,
+        calibration: Calibration,
+        max_false_accept: float,
     ) -> None:
         self.names, self.templates, self.scorer, self.calibration = list(names), templates, scorer, calibration
-        self.people, self._promise = frozenset(names), promise
+        self.people, self._max_false_accept = frozenset(names), max_false_accept
         self._subspaces = Subspaces(*(np.ascontiguousarray(templates[field]) for field in ("vector", "basis")))
         self._number_of = {name: number for number, name in enumerate(dict.fromkeys(names))}
         self._person = np.array([self._number_of[name] for name in names], int)
@@ -69,7 +74,7 @@ class Matcher:
         sampled = templates[firsts[:: 1 + len(firsts) // _PEOPLE_FOR_A_LEVEL]]
         units = fisher_z(scorer.between(sampled)) / calibration.unit(sampled[:, None], sampled)
         self.level = calibration.level(units[np.triu_indices(len(sampled), 1)], len(sampled))
-        self._units_needed = calibration.units_needed(self.level, promise, len(names))
+        self._units_needed = calibration.units_needed(self.level, max_false_accept, len(names))
         self._look_alike_z = np.full(len(names), np.nan)
         self.is_complete = True
         """False if it stands in for a gallery that cannot be used, so that nobody can be called a stranger."""
@@ -123,7 +128,7 @@ class Matcher:
 
     def emptied(self) -> "Matcher":
         """A matcher with nobody in it, to stand in for this one while the gallery cannot be used."""
-        stand_in = Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._promise)
+        stand_in = Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._max_false_accept)
         stand_in.is_complete = False
         return stand_in
 

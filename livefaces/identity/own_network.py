@@ -1,4 +1,4 @@
-"""Measuring a network that the user brings, so that the promise holds for it too."""
+"""Measuring a network that the user brings, so that the false-accept rate holds for it too."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from livefaces.errors import UnusableInput
-from livefaces.features.network_file import NetworkFile
-from livefaces.features.networks import InputRange
-from livefaces.features.table import model_of_file
 from livefaces.identity.calibration import UNIT_RATE, fisher_z, level_of, shipped_calibration
 from livefaces.identity.scorer import scorer_for
 from livefaces.settings import Progress
 from livefaces.sources.photos import photos_by_folder
 from livefaces.vision.face import Face
+from livefaces.vision.network_file import NetworkFile
+from livefaces.vision.networks import InputRange
 from livefaces.vision.subjects import map_subjects
+from livefaces.vision.table import model_of_file
 
 FEWEST_PEOPLE = 6
 _MOST_PEOPLE, _PHOTOS_A_PERSON = 300, 4

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from livefaces.features.models import FeatureModel, ScoreSettings
-from livefaces.features.networks import shipped_file
 from livefaces.subspaces.reconstruction import unit_length
+from livefaces.vision.models import FeatureModel, ScoreSettings
+from livefaces.vision.networks import shipped_file
 
 _STORED = ("bare_mean", "makeup_mean", "gate", "weights", "usual_quality")
 _USUAL_QUALITY = 0.78

@@ -1,4 +1,4 @@
-"""Measuring the promise on the user's own gallery and strangers, and tightening the threshold where it fails."""
+"""Measuring false accepts on the user's own gallery and strangers, and tightening the threshold if need be."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.identity.calibration import save_site_calibration
-from livefaces.identity.roster import Roster
+from livefaces.identity.index import GalleryIndex
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
 from livefaces.vision.finder import find_faces
@@ -40,19 +40,19 @@ class SiteReport:
     unreadable: list[str]
 
 
-def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
+def calibrate_site(index: GalleryIndex, strangers: Sequence[Path]) -> SiteReport:
     """Scores strangers, and each enrolled person as one, and raises the threshold if too many are named."""
-    ids, names, templates = roster.templates()
+    ids, names, templates = index.templates()
     if not names or (len(set(names)) < 2 and not strangers):
         raise UnusableInput("Calibration needs two people enrolled, or one and a folder of strangers.")
-    matcher, unreadable = roster.matcher_of(names, templates), []
+    matcher, unreadable = index.matcher_of(names, templates), []
 
     def enrolled(row: int) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
-        return [(names[row], roster.model.probe(roster.views(ids[row])[0]), ~matcher.rows_of(names[row]))]
+        return [(names[row], index.model.probe(index.views(ids[row])[0]), ~matcher.rows_of(names[row]))]
 
     def stranger(path: Path) -> list[tuple[str, np.ndarray, np.ndarray | None]]:
         try:
-            return [(str(path), roster.model.probe(face), None) for face in find_faces(read_photo(path))]
+            return [(str(path), index.model.probe(face), None) for face in find_faces(read_photo(path))]
         except LivefacesError as error:
             unreadable.append(str(error))
             return []
@@ -64,7 +64,7 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
         groups["strangers"] = partial(in_parallel, stranger, strangers), len(strangers)
     scores, named, look_alikes, shortfall = {}, {}, [], 0.0
     for group, (describe, total) in groups.items():
-        faces = chain.from_iterable(roster.progress(describe(), total, f"Scoring {group}"))
+        faces = chain.from_iterable(index.progress(describe(), total, f"Scoring {group}"))
         best = []
         for who, probe, among in faces:
             check = matcher.check(probe, among)
@@ -75,10 +75,10 @@ def calibrate_site(roster: Roster, strangers: Sequence[Path]) -> SiteReport:
             raise UnusableInput("No face was found in the strangers' photos.")
         scores[group], margins = np.array(best).T
         named[group] = int((margins >= 0).sum())
-        allowed = int(roster.settings.max_false_accept * len(margins))
+        allowed = int(index.settings.max_false_accept * len(margins))
         if named[group] > allowed:
             shortfall = max(shortfall, float(np.sort(margins)[-1 - allowed]) + _CLEARANCE)
-    save_site_calibration(roster.settings.home, roster.model.key, matcher.calibration.tightened_by + shortfall)
+    save_site_calibration(index.settings.home, index.model.key, matcher.calibration.tightened_by + shortfall)
     look_alikes.sort(key=lambda pair: -pair.score)
     usual = matcher.usual_threshold()
     return SiteReport(scores, named, look_alikes, usual, usual + shortfall, unreadable)

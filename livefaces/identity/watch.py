@@ -5,8 +5,8 @@ import threading
 import time
 
 from livefaces.errors import LivefacesError
+from livefaces.identity.index import GalleryIndex
 from livefaces.identity.matcher import Matcher
-from livefaces.identity.roster import Roster
 
 LOOK_EVERY_S = 0.25
 _STALE_S = 1.0
@@ -14,13 +14,13 @@ _STALE_S = 1.0
 logger = logging.getLogger(__name__)
 
 
-class RosterWatch:
+class GalleryWatch:
     """Keeps a matcher up to date. It works only when asked for one, so it needs no closing."""
 
-    def __init__(self, roster: Roster) -> None:
-        self._roster, self._looking = roster, threading.Lock()
-        self._revision: object = roster.revision()
-        self._matcher = roster.matcher()
+    def __init__(self, index: GalleryIndex) -> None:
+        self._index, self._looking = index, threading.Lock()
+        self._revision: object = index.revision()
+        self._matcher = index.matcher()
         self._nobody = self._matcher.emptied()
         self._looked_at = time.perf_counter()
         self.problem: str | None = None
@@ -52,8 +52,8 @@ class RosterWatch:
 
     def _look(self) -> None:
         try:
-            if (revision := self._roster.revision()) != self._revision:
-                self._revision, self._matcher = revision, self._roster.matcher()
+            if (revision := self._index.revision()) != self._revision:
+                self._revision, self._matcher = revision, self._index.matcher()
         except Exception as error:  # going on with the old snapshot could show a removed name
             if self.problem is None:
                 logger.warning("Names are withheld until the gallery can be read. %s", error)

@@ -1,1 +1,1 @@
-"""Where results go besides a screen: video files and JSON Lines."""
+"""Where results and events go besides a screen: files, MQTT and webhooks."""

@@ -1,1 +1,1 @@
-"""From frames to results. Nothing here reads a clock, a file or a device."""
+"""From frames to results, visits and events, and the session that runs a source through that."""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livefaces.features.conditions import embedding, quality
-from livefaces.features.models import pooled
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.tracking.same_person import USABLE_QUALITY, Context, MeanEmbedding, is_same_person
+from livefaces.vision.conditions import embedding, quality
 from livefaces.vision.face import Face
+from livefaces.vision.models import pooled
 
 POOL_SIZE, FEWEST_VIEWS = 8, 2
 POOL_MERIT_RANGE = 0.08

@@ -8,10 +8,10 @@ from functools import cache
 
 import numpy as np
 
-from livefaces.features.networks import shipped_file
 from livefaces.pipeline.unexplained import Sample, unexplained
 from livefaces.tracking.tracker import Sighting
 from livefaces.vision.face import Face, overlap
+from livefaces.vision.networks import shipped_file
 
 _SAMPLE_EVERY_S = 0.245
 _SHORTEST_SPAN_S, _LONGEST_SPAN_S = 0.45, 1.3

@@ -6,16 +6,16 @@ import cv2
 
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
-from livefaces.features.conditions import quality
 from livefaces.identity.matcher import Matcher
 from livefaces.pipeline.evidence import FEWEST_VIEWS, Evidence, merit
 from livefaces.pipeline.life import Life
 from livefaces.pipeline.motion import MotionCheck, Scene
-from livefaces.pipeline.observation import Observation
 from livefaces.results import Status
 from livefaces.tracking.flow import is_still
+from livefaces.tracking.observation import Observation
 from livefaces.tracking.same_person import POOR_QUALITY
 from livefaces.tracking.tracker import Sighting
+from livefaces.vision.conditions import quality
 
 _JUDGEABLE_QUALITY, _JUDGEABLE_MERIT = 0.65, 0.6
 _STRANGER_MARGIN, _PASSING_STRANGER_MARGIN = -0.08, -0.2

@@ -11,14 +11,12 @@ import numpy as np
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
 from livefaces.errors import UnusableInput
-from livefaces.features.models import FeatureModel
 from livefaces.identity.matcher import Check, Matcher
 from livefaces.parallel import read_ahead
 from livefaces.pipeline.motion import Scene
-from livefaces.pipeline.observation import Observation
 from livefaces.pipeline.person import TrackedPerson
 from livefaces.pipeline.squeeze import SqueezeCheck
-from livefaces.results import FaceDetail, FaceResult, FrameResult, Status
+from livefaces.results import Analysis, FaceDetail, FaceResult, FrameDetail, FrameResult, Status
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture, PictureBudget
 from livefaces.sources.pictures import Picture, checked_picture, picture_name, read_picture
@@ -27,21 +25,12 @@ from livefaces.vision.confirming import is_convincing
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 from livefaces.vision.mediapipe_models import find_landmarks
+from livefaces.vision.models import FeatureModel
 
 _FRAMES_AHEAD = 8
 _BEYOND_DOUBT_MARGIN = 0.15
 _CHECKING_SHARE, _MOST_CHECKING_MS = 0.5, 100
 """Checks may take this share of the time since the last frame, up to a limit: a slow frame must not slow the next."""
-
-
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """A result, with the frame and the faces that it came from."""
-
-    frame: Frame
-    result: FrameResult
-    faces: Sequence[Face] = ()
-    observations: Sequence[Observation] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +181,15 @@ class Pipeline:
             )
             candidates = check.candidates if check else ()
             faces.append(face._attach(FaceDetail(picture, verdict.face.landmarks, self.model, candidates)))
-        return FrameResult(frame.source, frame.index, frame.time_s, self.model.name, tuple(faces))._attach(picture)
+        return FrameResult(frame.source, frame.index, frame.time_s, self.model.name, tuple(faces))._attach(
+            FrameDetail(picture, _with_overlay)
+        )
+
+
+def _with_overlay(image_bgr: np.ndarray, faces: Sequence[FaceResult]) -> np.ndarray:
+    from livefaces.drawing.overlay import Extras, Overlay  # loads fonts, which most programs never need
+
+    return Overlay(mirrored=False).draw(image_bgr, faces, Extras())
 
 
 def _claim(person: TrackedPerson) -> tuple[bool, bool, float]:

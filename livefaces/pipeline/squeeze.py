@@ -5,7 +5,7 @@ import logging
 import cv2
 import numpy as np
 
-from livefaces.features.conditions import quality
+from livefaces.vision.conditions import quality
 from livefaces.vision.confirming import is_convincing
 from livefaces.vision.crops import portrait
 from livefaces.vision.face import Face

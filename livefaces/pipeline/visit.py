@@ -6,8 +6,8 @@ from hashlib import sha256
 
 import numpy as np
 
-from livefaces.enrolment.views import BestViews
-from livefaces.pipeline.observation import Observation
+from livefaces.identity.best_views import BestViews
+from livefaces.tracking.observation import Observation
 from livefaces.tracking.same_person import Context, margin
 from livefaces.vision.face import Face
 

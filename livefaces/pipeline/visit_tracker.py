@@ -7,9 +7,9 @@ coming nearer, because the person stands or has gone. It then continues an open 
 from collections.abc import Iterator, Sequence
 
 from livefaces.pipeline.events import Event, Kind, clock_time
-from livefaces.pipeline.observation import Observation
 from livefaces.pipeline.visit import Visit, visit_id
 from livefaces.sources.frame import Frame
+from livefaces.tracking.observation import Observation
 
 STRANGER_WAIT_S, UNCLEAR_WAIT_S = 1.5, 2.8
 _SHORTEST_STAY_S = 0.25

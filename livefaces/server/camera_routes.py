@@ -9,13 +9,13 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 from fastapi.responses import StreamingResponse
 
-from livefaces.enrolment.admitting import Enrolled, enrol_sittings
 from livefaces.errors import Conflict, NotFound
+from livefaces.identity.admitting import Enrolled, enrol_views
 from livefaces.pipeline.events import Event
 from livefaces.server.cameras import CameraState
+from livefaces.server.guided import EnrolmentState, GuidedEnrolment
 from livefaces.server.routing import Force, TheService, replies_with
 from livefaces.server.service import Service
-from livefaces.server.sitting import Sitting, SittingState
 from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
 
@@ -42,38 +42,38 @@ def start_sitting(
     camera: str,
     name: Annotated[str, Body()],
     force: Force = False,
-) -> SittingState:
+) -> EnrolmentState:
     """Start a guided enrolment. Ask for its state at least every ten seconds, or it is cancelled."""
     worker, name = service.camera(camera), clean_name(name)
     if worker.state().state != "up":
         raise Conflict(f"{camera} sends no pictures. Choose another camera, or upload a photo.")
-    if worker.sitting and worker.sitting.is_going_on:
+    if worker.enrolment and worker.enrolment.is_going_on:
         raise Conflict(f"Someone is being enrolled at {camera}. Wait for that to end.")
 
     def enrol(views: Sequence[Face]) -> Enrolled:
-        return enrol_sittings(service.recognizer.roster, name, [views], force=force)
+        return enrol_views(service.recognizer.index, name, [views], force=force)
 
-    worker.sitting = Sitting(enrol)
-    return worker.sitting.state()
+    worker.enrolment = GuidedEnrolment(enrol)
+    return worker.enrolment.state()
 
 
 @router.get("/cameras/{camera}/sitting")
-def sitting_state(service: TheService, camera: str) -> SittingState:
+def sitting_state(service: TheService, camera: str) -> EnrolmentState:
     """What the person should do, or how the enrolment ended."""
-    return _sitting(service, camera).state()
+    return _enrolment(service, camera).state()
 
 
 @router.post("/cameras/{camera}/sitting/take")
-def take_now(service: TheService, camera: str) -> SittingState:
+def take_now(service: TheService, camera: str) -> EnrolmentState:
     """Enrol the best picture so far, without waiting for a flawless one."""
-    sitting = _sitting(service, camera)
-    sitting.take_now()
-    return sitting.state()
+    enrolment = _enrolment(service, camera)
+    enrolment.take_now()
+    return enrolment.state()
 
 
 @router.delete("/cameras/{camera}/sitting", status_code=HTTPStatus.NO_CONTENT)
 def cancel_sitting(service: TheService, camera: str) -> None:
-    _sitting(service, camera).cancel()
+    _enrolment(service, camera).cancel()
 
 
 @router.get("/events", **replies_with("text/event-stream"))
@@ -94,7 +94,7 @@ async def events(service: TheService) -> Response:
     return StreamingResponse(stream(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
-def _sitting(service: Service, camera: str) -> Sitting:
-    if (sitting := service.camera(camera).sitting) is None:
+def _enrolment(service: Service, camera: str) -> GuidedEnrolment:
+    if (enrolment := service.camera(camera).enrolment) is None:
         raise NotFound(f"Nobody is being enrolled at {camera}.")
-    return sitting
+    return enrolment

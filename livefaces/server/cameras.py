@@ -12,10 +12,10 @@ import cv2
 
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.errors import Conflict, LivefacesError
-from livefaces.pipeline.pipeline import Analysis
-from livefaces.server.sitting import Sitting
-from livefaces.session.frame_rate import FrameRate
-from livefaces.session.session import Session
+from livefaces.pipeline.frame_rate import FrameRate
+from livefaces.pipeline.session import Session
+from livefaces.results import Analysis
+from livefaces.server.guided import GuidedEnrolment
 
 _STUCK_S, _RESTART_S = 15.0, 2.0
 _JPEG_QUALITY = 80
@@ -50,7 +50,7 @@ class CameraWorker:
 
     def __init__(self, name: str, open_session: Callable[[], Session]) -> None:
         self.name, self._open_session = name, open_session
-        self.sitting: Sitting | None = None
+        self.enrolment: GuidedEnrolment | None = None
         """The guided enrolment that is going on here, or the last one."""
         self._latest: Analysis | None = None
         self._problem: str | None = None
@@ -117,8 +117,8 @@ class CameraWorker:
                 if analysis:
                     self._count(analysis)
                     self._latest = analysis
-                    if self.sitting:
-                        self.sitting.consider(analysis.frame)
+                    if self.enrolment:
+                        self.enrolment.consider(analysis.frame)
                 elif session.outage:
                     self._latest = None  # its names may no longer be true
                 self._present = [Visitor(one.id, one.name, one.is_unclear) for one in session.visits.present]

@@ -9,15 +9,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
-from livefaces.features.table import chosen_model
 from livefaces.identity.calibration import check_false_accept
 from livefaces.outputs.webhook import signing_key
+from livefaces.pipeline.history_writer import KEEP_MEGABYTES, check_keep_days
 from livefaces.settings import Settings
 from livefaces.sources.addresses import filled, is_url, may_hold_secret, shown_address, split_address
 from livefaces.sources.correction import parse_aspect
 from livefaces.sources.unattended import check_source
 from livefaces.storage.names import MAX_NAME_LENGTH, clean_name
-from livefaces.visits.keeping import KEEP_MEGABYTES, check_keep_days
+from livefaces.vision.table import chosen_model
 
 MOST_CAMERAS = 64
 _LARGEST_FILE_BYTES = 1 << 20

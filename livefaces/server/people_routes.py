@@ -6,8 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, File, Form, Path, Query, Response
 
-from livefaces.enrolment.admitting import Enrolled
 from livefaces.errors import NotFound
+from livefaces.identity.admitting import Enrolled
 from livefaces.results import FrameResult
 from livefaces.server.routing import TheService, replies_with
 from livefaces.storage.gallery import Person

@@ -9,7 +9,7 @@ from fastapi import Body, Depends, Request, Response
 
 from livefaces.errors import Remedy
 from livefaces.server.service import Service
-from livefaces.visits.tables import as_csv
+from livefaces.storage.tables import as_csv
 
 
 @dataclass(frozen=True)

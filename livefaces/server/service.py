@@ -15,17 +15,17 @@ from livefaces.errors import NotFound
 from livefaces.outputs.mqtt import Mqtt
 from livefaces.outputs.webhook import Webhook, new_secret
 from livefaces.pipeline.events import Event
+from livefaces.pipeline.history_writer import HistoryWriter
+from livefaces.pipeline.session import Session
 from livefaces.recognizer import Recognizer
 from livefaces.server.cameras import CameraWorker
 from livefaces.server.config import CameraConfig, Config
-from livefaces.session.session import Session
 from livefaces.sources.addresses import filled
 from livefaces.sources.correction import Correction
 from livefaces.sources.opening import Source, open_source
 from livefaces.sources.unattended import open_unattended
 from livefaces.storage.history import History
 from livefaces.storage.home import kept_secret
-from livefaces.visits.keeping import Keeper
 
 _CAMERAS_STOP_S, _RECEIVERS_STOP_S = 0.8, 0.8
 _REQUESTS_AT_WORK = 2
@@ -61,7 +61,7 @@ class Service:
         self.stopping = threading.Event()
         self.at_work = threading.Semaphore(_REQUESTS_AT_WORK)
         """Held by a request while it decodes or recognises, so that many at once cannot starve the cameras."""
-        self._keeper = Keeper(recognizer.settings.home, config.keep_days, config.keep_megabytes)
+        self._writer = HistoryWriter(recognizer.settings.home, config.keep_days, config.keep_megabytes)
         self._turns = threading.Semaphore(cpu_count() + 1)
         self._receivers: list[Mqtt | Webhook] = []
         self._listeners: list[Callable[[Event], object]] = []
@@ -85,7 +85,7 @@ class Service:
         give_up_at = time.perf_counter() + _RECEIVERS_STOP_S
         for receiver in self._receivers:
             receiver.close(max(0.0, give_up_at - time.perf_counter()))
-        self._keeper.close()
+        self._writer.close()
 
     @contextmanager
     def listening(self, listener: Callable[[Event], object]) -> Iterator[None]:
@@ -105,7 +105,7 @@ class Service:
         self.recognizer.watch.recent()
         cameras_up = sum(camera.state().state == "up" for camera in self.cameras.values())
         receivers_up = sum(receiver.problem is None for receiver in self._receivers)
-        gallery_ok, history_ok = self.recognizer.watch.problem is None, self._keeper.problem is None
+        gallery_ok, history_ok = self.recognizer.watch.problem is None, self._writer.problem is None
         status: Literal["ok", "degraded", "failing"] = "ok"
         if not (gallery_ok and history_ok) or (self.cameras and not cameras_up):
             status = "failing"
@@ -115,7 +115,7 @@ class Service:
 
     def _session(self, open_source: Callable[[], Source]) -> Session:
         pipeline = self.recognizer.pipeline()
-        session = Session(open_source(), pipeline, self.recognizer.settings, self._keeper, self._turns)
+        session = Session(open_source(), pipeline, self.recognizer.settings, self._writer, self._turns)
         session.listeners.append(self._announce)
         return session
 

@@ -7,12 +7,12 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Depends, Query, Response
 
 from livefaces.errors import NotFound
+from livefaces.identity.naming import Named, by_person, check_visit
 from livefaces.server.routing import Force, TheService, csv_reply, replies_with
+from livefaces.storage import tables
 from livefaces.storage.history import StoredVisit
 from livefaces.storage.names import clean_name
-from livefaces.visits import tables
-from livefaces.visits.strangers import Named, by_person, check_visit
-from livefaces.visits.tables import AttendanceRow, VisitRow
+from livefaces.storage.tables import AttendanceRow, VisitRow
 
 _MOST_LISTED, _STRANGERS_GROUPED = 10_000, 1000
 
@@ -96,7 +96,7 @@ def show_visit(service: TheService, visit: str) -> VisitDetail:
         check = (
             None
             if found.name
-            else check_visit(recognizer.roster, recognizer.watch.fresh(), service.history, found.visit)
+            else check_visit(recognizer.index, recognizer.watch.fresh(), service.history, found.visit)
         )
     return VisitDetail(
         **tables.visit_row(found),

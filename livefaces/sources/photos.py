@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from importlib.resources import files
 from pathlib import Path
 
 import cv2
@@ -26,6 +27,8 @@ _DNG_VERSION_TAG, _SUBFILE_TYPE_TAG, _IS_THUMBNAIL = 50706, 254, 1
 _LITTER = ("__MACOSX", "@eaDir")
 _COPY_SUFFIX = re.compile(r"(?: ?\(\d{1,3}\)| (?:- )?copy(?: \d{1,3})?)+$", re.IGNORECASE)
 """What file managers and browsers add to the name of a second file."""
+SAMPLE_PORTRAIT = Path(str(files("livefaces") / "astronaut.png"))
+"""Eileen Collins, from NASA, in the public domain."""
 
 
 class NotAPhoto(UnusableInput):

@@ -1,1 +1,1 @@
-"""What is kept on disk: the gallery, its exports and the user's data folder."""
+"""What is kept on disk: people, visits, exports and backups. It holds bytes, and needs no model."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from livefaces.features.conditions import embedding, quality
 from livefaces.tracking.flow import Keyframe, correlation, is_still, thumbnail
 from livefaces.tracking.same_person import Context, is_same_person
 from livefaces.tracking.search import Search
 from livefaces.tracking.track import Measurement, Track, assign
+from livefaces.vision.conditions import embedding, quality
 from livefaces.vision.confirming import EVERY_TURN, confirm, is_ornament, needed_presence
 from livefaces.vision.face import Face, Region, overlap
 from livefaces.vision.finder import is_new

@@ -13,8 +13,8 @@ import livefaces
 from livefaces import FaceResult, Frame, FrameResult
 from livefaces.cli import main, platforms
 from livefaces.cli.presenter import Presenter
-from livefaces.desktop import window
-from livefaces.pipeline.pipeline import Analysis
+from livefaces.drawing import window
+from livefaces.results import Analysis
 
 
 def test_wildcards_are_expanded_where_no_shell_does_it():

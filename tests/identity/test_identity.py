@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 
 import livefaces
 from livefaces import Settings
-from livefaces.features.makeup import made_up
-from livefaces.features.models import pooled
-from livefaces.features.table import MODELS, load_model
 from livefaces.identity.calibration import shipped_calibration
-from livefaces.identity.roster import Roster
+from livefaces.identity.index import GalleryIndex
 from livefaces.identity.scorer import Scorer
 from livefaces.subspaces.reconstruction import unit_length
 from livefaces.vision.finder import find_subject
+from livefaces.vision.makeup import made_up
+from livefaces.vision.models import pooled
+from livefaces.vision.table import MODELS, load_model
 
 BUILTIN = load_model("builtin", None)
 CLEAR = scene((COLLINS, 320, 240, 120))
@@ -51,10 +51,10 @@ def test_a_look_alike_in_the_gallery_tightens_its_own_threshold_only(collins):
 
 
 def test_a_pool_of_noisy_views_scores_higher_than_any_one(collins):
-    rng, roster = np.random.default_rng(0), Roster(Settings())
+    rng, index = np.random.default_rng(0), GalleryIndex(Settings())
     small = scene((COLLINS, 320, 240, 45))
     noisy = ((small + rng.normal(0, 16, small.shape)).clip(0, 255).astype(np.uint8) for _ in range(8))
-    probes, matcher = np.array([roster.model.probe(find_subject(one)) for one in noisy]), roster.matcher()
+    probes, matcher = np.array([index.model.probe(find_subject(one)) for one in noisy]), index.matcher()
     assert matcher.check(pooled(probes)).score > np.quantile([matcher.check(probe).score for probe in probes], 0.75)
 
 
@@ -67,8 +67,8 @@ def test_a_running_recogniser_follows_calibrate(cli, collins, tmp_path):
 
 
 def test_cca_is_a_real_part_of_the_score(collins):
-    roster = Roster(Settings())
-    matcher, probe = roster.matcher(), roster.model.probe(made_up(face_of(COLLINS), np.random.default_rng(0)))
+    index = GalleryIndex(Settings())
+    matcher, probe = index.matcher(), index.model.probe(made_up(face_of(COLLINS), np.random.default_rng(0)))
     plain, in_cca = matcher.scorer.cosines(matcher.templates, probe)
     scorer = replace(matcher.scorer, weights=matcher.scorer.weights[:, :2])
     assert plain != in_cca

@@ -6,8 +6,8 @@ import pytest
 from conftest import names_in, needs_shared
 from faces import COLLINS, HOPPER, SHARED, orl, save
 
-from livefaces.features.download import SFACE
-from livefaces.features.networks import shipped_file
+from livefaces.vision.download import SFACE
+from livefaces.vision.networks import shipped_file
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from livefaces.features.conditions import CONDITIONS
 from livefaces.identity.matcher import Check
 from livefaces.pipeline import evidence as module
 from livefaces.pipeline.evidence import Evidence
+from livefaces.vision.conditions import CONDITIONS
 
 PROBE = np.dtype([("vector", "<f4", 2), ("pair", "<f4", 2), *CONDITIONS])
 THRESHOLD = 0.5

@@ -7,8 +7,8 @@ from faces import CARPHONE, COLLINS, HOPPER, as_frames, face_of, scene, two_peop
 
 import livefaces
 from livefaces import Frame, LivefacesError, Settings
-from livefaces.features.makeup import made_up
 from livefaces.pipeline import evidence
+from livefaces.vision.makeup import made_up
 
 
 def played(pictures, settings=None, fps=30):

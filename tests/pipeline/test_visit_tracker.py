@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from livefaces import Frame
-from livefaces.features.conditions import embedding
-from livefaces.pipeline.observation import Observation
 from livefaces.pipeline.visit_tracker import VisitTracker
+from livefaces.tracking.observation import Observation
+from livefaces.vision.conditions import embedding
 
 FPS = 10
 ADA, BO, CY = np.eye(3)

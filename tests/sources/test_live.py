@@ -196,7 +196,7 @@ def test_enrolment_from_a_camera_waits_for_a_good_frame(cli, device):
 
 def test_teaching_from_a_camera(cli, device, monkeypatch):
     from livefaces.attributes import guided
-    from livefaces.desktop import preview
+    from livefaces.drawing import preview
 
     for name, value in {"GET_READY_S": 0.2, "SAMPLE_EVERY_S": 0, "SAMPLES_A_LABEL": 12}.items():
         monkeypatch.setattr(guided, name, value)

@@ -211,7 +211,7 @@ import os, shutil, signal, sqlite3, sys, itertools
 import livefaces
 from livefaces.cli.main import exit_status
 from livefaces.storage.gallery import Gallery
-import livefaces.api, livefaces.enrolment.importing, livefaces.cli.presenter, livefaces.parallel as parallel, joblib
+import livefaces.api, livefaces.identity.importing, livefaces.cli.presenter, livefaces.parallel as parallel, joblib
 
 home, connect = os.environ["LIVEFACES_HOME"], sqlite3.connect
 shutil.copytree(home, "before")

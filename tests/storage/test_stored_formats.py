@@ -18,12 +18,12 @@ from PIL import Image
 import livefaces
 from livefaces import Gallery, LivefacesError, ReplayMismatch
 from livefaces.attributes.library import taught_attributes
-from livefaces.enrolment.importing import import_archive
-from livefaces.features.table import load_model
 from livefaces.identity.calibration import load_calibration
-from livefaces.identity.roster import Roster
+from livefaces.identity.importing import import_archive
+from livefaces.identity.index import GalleryIndex
 from livefaces.sources.photos import read_photo
 from livefaces.sources.video import VideoFile
+from livefaces.vision.table import load_model
 
 SAMPLES = Path(__file__).parents[1] / "formats/1"
 
@@ -103,11 +103,11 @@ def test_2000_damaged_files_give_a_result_or_a_clear_error(stored, home, tmp_pat
     for path in photos:
         portrait.save(path)
     shutil.copy("recording/frames.mjpeg", "video.mjpeg")
-    pipeline, elsewhere = livefaces.load_pipeline(), Roster(livefaces.Settings(home=tmp_path / "elsewhere"))
+    pipeline, elsewhere = livefaces.load_pipeline(), GalleryIndex(livefaces.Settings(home=tmp_path / "elsewhere"))
 
     def use_gallery():
         Gallery().people()
-        Roster(livefaces.Settings()).matcher()
+        GalleryIndex(livefaces.Settings()).matcher()
         Gallery().check_health()
 
     def check_recording():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from livefaces.features.conditions import CONDITIONS
 from livefaces.identity.calibration import fisher_z
+from livefaces.vision.conditions import CONDITIONS
 from training.calibration import StrangerScores, fit_calibration
 from training.pooling import ClipScores, with_pooling
 

@@ -7,7 +7,7 @@ import pytest
 from skimage.data import astronaut
 from typer.testing import CliRunner
 
-from livefaces.features.networks import OwnNetwork, shipped_file
+from livefaces.vision.networks import OwnNetwork, shipped_file
 from training.packs import Pack, PackError, label_slice, read_pack, write_pack
 
 torch = pytest.importorskip("torch")

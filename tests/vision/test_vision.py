@@ -6,12 +6,12 @@ from faces import COLLINS, HOPPER, face_of, head, scene
 from hypothesis import given
 from hypothesis import strategies as st
 
-from livefaces.features.virtual import Variety, virtual_samples
 from livefaces.sources.photos import read_photo
 from livefaces.vision import crops
 from livefaces.vision.face import NETWORK_POINTS
 from livefaces.vision.finder import find_faces
 from livefaces.vision.mediapipe_models import with_irises
+from livefaces.vision.virtual import Variety, virtual_samples
 from livefaces.vision.warp import similarity, warp
 
 

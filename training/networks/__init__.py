@@ -5,4 +5,4 @@ Run it as `python -m training.networks`; docs/training-networks.md has the comma
 are RGB tensors of shape (n, 3, side, side).
 """
 
-import livefaces.features.networks  # noqa: F401  # it turns ONNX Runtime's telemetry off before the library loads
+import livefaces.vision.networks  # noqa: F401  # it turns ONNX Runtime's telemetry off before the library loads

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from livefaces.attributes.library import shipped_attribute
-from livefaces.features.networks import shipped_network
+from livefaces.vision.networks import shipped_network
 from training.networks.augment import Augmenter, warp
 from training.networks.crops import MARGIN, draw, pack_tensor, standardise
 from training.networks.face_teacher import FaceTeacher
@@ -93,7 +93,7 @@ def example_inputs(packs: Path) -> Tensor:
 
 def _kept_for_scoring(name: str, pack: Pack) -> Tensor:
     kept = held_out_people(pack)
-    if name == "utk" and pack.held_out is not None:  # the promise is measured on its test split
+    if name == "utk" and pack.held_out is not None:  # the false-accept rate is measured on its test split
         kept = torch.from_numpy(pack.held_out)
     return kept | torch.from_numpy(np.zeros(len(kept), bool) if pack.person is None else pack.person < 0)
 

@@ -1,1 +1,0 @@
-"""The window on a desktop, and its keys."""

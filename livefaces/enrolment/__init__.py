@@ -1,1 +1,0 @@
-"""Adding people to the gallery: choosing a capture, admitting it, and importing."""

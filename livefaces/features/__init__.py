@@ -1,1 +1,0 @@
-"""From a face to vectors: the table of feature models, their networks, virtual samples and downloads."""
