@@ -207,7 +207,7 @@ def teaching(data: Path, work: Path) -> dict[str, Row]:
             if person in teachers:
                 (work / name / label).mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, work / name / label / f"{person}-{path.name}")
-        taught = livefaces.teach(name, work / name, settings)
+        taught = livefaces.teach(name, work / name, settings, replace=True)
         pipeline = livefaces.load_pipeline(settings)
         right = [
             [face.attributes[name].label for face in pipeline.identify(read_photo(path)).faces] == [label]

@@ -114,17 +114,19 @@ def mistakes(case: Case, doorway: Path, work: Path) -> Iterator[tuple[str, str]]
 
 def crowd(data: Path, work: Path) -> dict[str, Row]:
     """Each row sums six runs: three forms of the clip, with each half enrolled. That makes 78 visits, 39 named."""
-    doorway, rows = data / "doorway", {}
+    doorway = data / "doorway"
+    rows: dict[str, Row] = {}
     for model, fps in product(("builtin", "combined"), FRAME_RATES):
         cases = [Case(model, fps, form, half) for form, half in product(FORMS, (0, 1))]
         found = Counter(kind for case in cases for kind, _ in mistakes(case, doorway, work))
-        rows[f"{model}, {fps} fps"] = {kind: float(found[kind]) for kind in _MISTAKES}
+        rows[f"{model}, {fps} fps"] = {kind: found[kind] for kind in _MISTAKES}
     return rows
 
 
 def walking(data: Path, work: Path) -> dict[str, Row]:
     """How the composed walking clips are announced."""
-    clips, rows = data / "cases/walking", {}
+    clips = data / "cases/walking"
+    rows: dict[str, Row] = {}
     for model in ("builtin", "combined"):
         settings = livefaces.Settings(model, home=work / f"walking-{model}")
         for photo in sorted((clips / "people").iterdir()):
@@ -132,5 +134,5 @@ def walking(data: Path, work: Path) -> dict[str, Row]:
         for clip in sorted(clips.glob("*.mp4")):
             arrivals = [event for event in livefaces.run(clip, settings).events() if event.event == "arrived"]
             kinds = Counter("named" if one.name else "unclear" if one.unclear else "strangers" for one in arrivals)
-            rows[f"{clip.stem}, {model}"] = {kind: float(kinds[kind]) for kind in ("named", "strangers", "unclear")}
+            rows[f"{clip.stem}, {model}"] = {kind: kinds[kind] for kind in ("named", "strangers", "unclear")}
     return rows

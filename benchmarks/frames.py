@@ -18,6 +18,7 @@ from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.pipeline.recording import as_recorded
+from livefaces.pipeline.session import Session
 from livefaces.pipeline.unexplained import Sample, unexplained
 from livefaces.sources.live import LiveSource
 from livefaces.sources.video import VideoFile
@@ -130,7 +131,7 @@ def live(clip: Clip, settings: livefaces.Settings, record: Path | None = None) -
     capture = _PacedCapture(clip.path)
     recognizer = livefaces.Recognizer(settings)
     source = LiveSource(lambda: capture, "paced", is_camera=False, capture=capture)
-    with closing(recognizer.session(source)) as run:
+    with closing(Session(source, recognizer.pipeline(), settings)) as run:
         if record:
             run.start_recording(record, overwrite=True)
         delays, last = [], 0

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,9 @@ import livefaces
 from benchmarks.clips import Clip
 from benchmarks.commands import command, crowded, memory_mb
 from benchmarks.frames import Row
+from livefaces import Gallery
 from livefaces.pipeline.visit import visit_id
-from livefaces.storage.history import History
+from livefaces.storage.history import History, VisitReport
 
 _TOKEN = "the benchmark's own token"
 _STREAMS, _STREAM_FPS, _LOAD_S = 8, 15, 40
@@ -152,13 +154,12 @@ def an_hour(clip: Path, settings: livefaces.Settings, work: Path) -> Row:
 
 def _with_visits(home: Path, count: int, people: int) -> None:
     """Visits without pictures, spread over a week. Every third is a stranger's."""
-    history, now = History(home), time.time()
-    rows = [
-        (visit_id(at, "door", 1), f"person {n % people}" if n % 3 else None, at, at + 20, now + 86_400)
+    ids, now = Gallery(home).directory().ids, time.time()
+    reports = [
+        VisitReport(visit_id(at, "door", 1), "door", ids.get(f"person {n % people}") if n % 3 else None, at, at + 20)
         for n, at in enumerate(np.linspace(now - 7 * 86_400, now, count).tolist())
     ]
-    with history._database.transaction(write=True) as db:
-        db.executemany("INSERT INTO visits VALUES (?, 'door', ?, ?, ?, 0, 1, 0, ?)", rows)
+    History(home).store(reports)
 
 
 def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[str, Row]:
@@ -176,7 +177,19 @@ def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[st
             ).items():
                 rows.setdefault(path, {})[size] = float(np.median([server.time_ms(path, **body) for _ in range(5)]))
         for options in ("list", "list --json", "list --csv", "list --unknown --since 1d", "attendance"):
-            rows.setdefault(f"visits {options}", {})[size] = (
-                1000 * command(large, "visits", *options.split())["seconds"]
-            )
+            runs = [command(large, "visits", *options.split())["seconds"] for _ in range(3)]
+            rows.setdefault(f"visits {options}", {})[size] = 1000 * float(np.median(runs))
+        visit, backup = History(large.home).visits(limit=1)[0].visit, work / f"backup-{people}.zip"
+        changes: dict[str, tuple[object, ...]] = {
+            "gallery rename": ("person 7", "Ada"),
+            "gallery merge": ("person 8", "Ada", "--force"),
+            "visits name": (visit, "Ada", "--no-enroll"),
+            "visits unname": (visit,),
+            "gallery remove": ("Ada", "--yes"),
+            "backup": (backup,),
+            "restore": (backup,),
+        }
+        for name, arguments in changes.items():
+            home = replace(large, home=work / f"restored-{people}") if name == "restore" else large
+            rows.setdefault(name, {})[size] = 1000 * command(home, *name.split(), *arguments)["seconds"]
     return rows

@@ -1,7 +1,9 @@
+from .api import backup as backup
 from .api import check_replay as check_replay
 from .api import enroll as enroll
 from .api import identify as identify
 from .api import load_pipeline as load_pipeline
+from .api import restore as restore
 from .api import run as run
 from .api import teach as teach
 from .api import verify as verify
@@ -12,6 +14,7 @@ from .errors import NotFound as NotFound
 from .errors import ReplayMismatch as ReplayMismatch
 from .errors import Unavailable as Unavailable
 from .errors import UnusableInput as UnusableInput
+from .gallery import Gallery as Gallery
 from .identity.admitting import Enrolled as Enrolled
 from .identity.naming import Named as Named
 from .pipeline.events import Event as Event
@@ -25,7 +28,7 @@ from .results import FaceResult as FaceResult
 from .results import FrameResult as FrameResult
 from .settings import Settings as Settings
 from .sources.frame import Frame as Frame
-from .storage.gallery import Gallery as Gallery
+from .storage.corrections import Unnamed as Unnamed
 from .storage.gallery import Person as Person
 from .subspaces.cca import CCA as CCA
 from .subspaces.fass import FASS as FASS

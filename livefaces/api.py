@@ -1,21 +1,22 @@
 """The Python API's functions: each does one job with a recogniser of its own. To do many, hold a `Recognizer`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 from livefaces.identity.admitting import Enrolled
 from livefaces.identity.index import GalleryIndex
-from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Pipeline
 from livefaces.pipeline.recording import Recording
-from livefaces.pipeline.replaying import rerun
+from livefaces.pipeline.replaying import Replay
 from livefaces.pipeline.run import Run
-from livefaces.recognizer import Recognizer, Verification, enroll_pictures, verify_pictures
+from livefaces.recognizer import Recognizer, RunOptions, Verification, enroll_pictures, verify_pictures
 from livefaces.results import FrameResult
 from livefaces.settings import Settings, no_progress
 from livefaces.sources.opening import Where
 from livefaces.sources.pictures import Pictures
+from livefaces.storage import backup as backups
 
 if TYPE_CHECKING:
     from livefaces.attributes.teaching import Taught
@@ -39,31 +40,9 @@ def load_pipeline(settings: Settings | None = None) -> Pipeline:
     return Recognizer(settings).snapshot_pipeline()
 
 
-def run(
-    source: Where = None,
-    settings: Settings | None = None,
-    *,
-    camera: int | str | None = None,
-    record: Path | str | None = None,
-    name: str = "",
-    wait: bool = False,
-    rotate: int = 0,
-    aspect: str | None = None,
-    on_event: Callable[[Event], object] | None = None,
-    keep_visits: bool = False,
-) -> Run:
-    """A result for each frame of a video file, a stream or, by default, the first camera. See `Recognizer.run`."""
-    return Recognizer(settings).run(
-        source,
-        camera=camera,
-        record=record,
-        name=name,
-        wait=wait,
-        rotate=rotate,
-        aspect=aspect,
-        on_event=on_event,
-        keep_visits=keep_visits,
-    )
+def run(source: Where = None, settings: Settings | None = None, **options: Unpack[RunOptions]) -> Run:
+    """A result for each frame of a video file, a stream, your own frames or, by default, the first camera."""
+    return Recognizer(settings).run(source, **options)
 
 
 def identify(photos: Pictures, settings: Settings | None = None) -> Iterator[FrameResult]:
@@ -89,6 +68,16 @@ def teach(
     return teaching.teach_folder(name, Path(folder), home, no_progress)
 
 
+def backup(file: Path | str, settings: Settings | None = None, *, overwrite: bool = False) -> None:
+    """Writes the whole home to one file, as `livefaces backup` does."""
+    backups.back_up((settings or Settings()).home, Path(file), overwrite)
+
+
+def restore(file: Path | str, settings: Settings | None = None) -> None:
+    """Fills an empty home from a backup."""
+    backups.restore(Path(file), (settings or Settings()).home)
+
+
 def check_replay(
     recording: Path | str,
     settings: Settings | None = None,
@@ -102,4 +91,6 @@ def check_replay(
     in place of the home's gallery.
     """
     home, export = (settings or Settings()).home, None if gallery is None else Path(gallery)
-    return sum(1 for _ in rerun(Recording(Path(recording)), home, names_only, export))
+    replay = Replay(Recording(Path(recording)), home, names_only, export)
+    with closing(replay.session):
+        return sum(1 for _ in replay.checked())

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Remedy = Literal["force", "replace", "overwrite", "face", "input_range"]
+Remedy = Literal["force", "replace", "overwrite", "face", "input_range", "enroll"]
 """The argument that would get past an error. The command turns it into advice about its flag."""
 
 

@@ -11,7 +11,8 @@ from livefaces.errors import LivefacesError
 from livefaces.identity.calibration import load_calibration
 from livefaces.sources import camera
 from livefaces.sources.photos import SAMPLE_PORTRAIT, read_photo
-from livefaces.storage.gallery import Gallery
+from livefaces.storage.gallery import StoredGallery
+from livefaces.storage.history import History
 from livefaces.vision.download import SFACE
 from livefaces.vision.finder import find_subject
 from livefaces.vision.table import load_model, model_name
@@ -67,7 +68,7 @@ def check_models(home: Path) -> Iterator[Finding]:
 
 def check_gallery(home: Path) -> Iterator[Finding]:
     """Reads the whole gallery, and checks that it is private."""
-    gallery = Gallery(home)
+    gallery = StoredGallery(home)
     if not gallery.path.exists():
         yield Finding("note", f"None yet; it will be {gallery.path}. Start with `livefaces enroll NAME`.")
         return
@@ -75,5 +76,21 @@ def check_gallery(home: Path) -> Iterator[Finding]:
     people = gallery.people()
     captures = sum(person.captures for person in people)
     yield Finding("ok", f"{gallery.path} is whole: {len(people)} enrolled, {captures} captures.")
-    if os.name == "posix" and gallery.path.stat().st_mode & 0o077:
-        yield Finding("PROBLEM", f"Other users can read it. Run: chmod 600 {gallery.path}")
+    yield from _check_privacy(gallery.path)
+
+
+def check_history(home: Path) -> Iterator[Finding]:
+    """Reads the whole history of visits, and checks that it is private."""
+    history = History(home)
+    if not history.path.exists():
+        yield Finding("note", "None are kept yet. `livefaces run --keep-visits` and `livefaces serve` store them.")
+        return
+    history.check_health()
+    limits = history.retention()
+    yield Finding("ok", f"{history.path} is whole. It keeps {limits.days:g} days, and at most {limits.megabytes} MB.")
+    yield from _check_privacy(history.path)
+
+
+def _check_privacy(path: Path) -> Iterator[Finding]:
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        yield Finding("PROBLEM", f"Other users can read it. Run: chmod 600 {path}")

@@ -1,33 +1,42 @@
 """The recogniser that a program holds: one model and one gallery, for any number of threads and cameras."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from livefaces.attributes.library import choose_attributes
 from livefaces.errors import LivefacesError, UnusableInput
-from livefaces.identity.admitting import Enrolled, enrol_views
+from livefaces.gallery import Gallery
+from livefaces.identity.admitting import Enrolled, enrol_views, merge_if_alike
 from livefaces.identity.choosing import choose_face, usable_flaws
 from livefaces.identity.guided import views_in
+from livefaces.identity.importing import import_archive
 from livefaces.identity.index import GalleryIndex
 from livefaces.identity.matcher import Matcher
-from livefaces.identity.naming import Named, name_stranger
+from livefaces.identity.naming import Named, name_visit
 from livefaces.identity.watch import GalleryWatch
+from livefaces.outputs.files import NO_FILES, FileSink, OutputFiles
 from livefaces.parallel import in_parallel
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.history_writer import HistoryWriter
 from livefaces.pipeline.pipeline import Pipeline
 from livefaces.pipeline.run import Run
-from livefaces.pipeline.session import Session
+from livefaces.pipeline.session import Listener, Session
 from livefaces.results import FrameResult
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.addresses import is_url
-from livefaces.sources.correction import Correction
-from livefaces.sources.opening import Source, Where, open_source
+from livefaces.sources.certificates import trust_certificate
+from livefaces.sources.opening import CameraDescription, Where
 from livefaces.sources.pictures import Pictures, list_pictures, read_picture
+from livefaces.storage import tables
+from livefaces.storage.archive import export_gallery
+from livefaces.storage.corrections import Unnamed, store_naming, store_unnaming
+from livefaces.storage.history import History
+from livefaces.storage.retention import Retention, asked_retention
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
@@ -43,16 +52,40 @@ class Verification:
     model: str
 
 
+class RunOptions(TypedDict, total=False):
+    """What a run takes besides its source. Each option is the command's of the same name."""
+
+    camera: int | str | None
+    name: str
+    """What to call the camera."""
+    resolution: str
+    rotate: int
+    aspect: str | None
+    wait: bool
+    trust_cert: Path | str | None
+    record: Path | str | None
+    jsonl: Path | str | None
+    events: Path | str | None
+    save_video: Path | str | None
+    overwrite: bool
+    keep_visits: bool
+    keep_days: float | None
+    on_event: Callable[[Event], object] | None
+    """Called with each arrival and departure, before the result of the frame that brought it."""
+
+
 class Recognizer:
     """Loads the model and the gallery once, and follows changes to the gallery and its calibration.
 
+    Its cameras hear at once of a change that is made through it, and within a quarter of a second of any other.
     Every method may be called from any thread. It never downloads, and needs no closing.
     """
 
     def __init__(self, settings: Settings | None = None, *, progress: Progress = no_progress) -> None:
         self.settings = settings or Settings()
         self.index = GalleryIndex(self.settings, progress)
-        self.gallery = self.index.gallery
+        self.gallery, self.history = Gallery(self.settings.home), History(self.settings.home)
+        self.history.tidy_if_possible()
         self._attributes = choose_attributes(self.settings.attributes, self.settings.home, self.index.model.on_pixels)
         self.watch = GalleryWatch(self.index)
 
@@ -65,9 +98,72 @@ class Recognizer:
         self, name: str, source: Pictures, *, face: int | None = None, replace: bool = False, force: bool = False
     ) -> Enrolled:
         """Adds a capture of a person from each photo or video: all of them, or none."""
-        enrolled = enroll_pictures(self.index, name, source, face, replace, force)
-        self.watch.fresh()
-        return enrolled
+        with self._changing():
+            return enroll_pictures(self.index, name, source, face, replace, force)
+
+    def enroll_views(self, name: str, views: Sequence[Face], *, force: bool = False) -> Enrolled:
+        """Adds one capture from faces that have been found already, as in a guided enrolment."""
+        with self._changing():
+            return enrol_views(self.index, name, [views], force=force)
+
+    def rename(self, old: str, new: str) -> None:
+        """Changes a person's name to one that nobody else has."""
+        with self._changing():
+            self.gallery.rename(old, new)
+
+    def merge(self, name: str, into: str, *, force: bool = False) -> None:
+        """Gives one person's captures and visits to another. It is refused if they do not look alike, unless forced."""
+        with self._changing():
+            if force:
+                self.gallery.join(name, into)
+            else:
+                merge_if_alike(self.index, name, into)
+
+    def remove(self, name: str, capture: int | None = None) -> None:
+        """Deletes a person with their visits, or just their capture of this number."""
+        with self._changing():
+            self.gallery.remove(name, capture)
+
+    def remove_capture(self, capture_id: int) -> None:
+        """Deletes a capture by its id, if it is still there."""
+        with self._changing():
+            self.gallery.remove_capture(capture_id)
+
+    def name_visit(self, visit: str, name: str, *, enroll: bool = True, force: bool = False) -> Named:
+        """Gives any stored visit a name. With `enroll`, it also gives a capture, and names the visits that match."""
+        with self._changing():
+            if enroll:
+                return name_visit(self.index, visit, name, force)
+            store_naming(self.history.database, self.history.visit(visit).visit, name := self.gallery.spelling(name))
+            return Named(name, (), 0)
+
+    def unname_visit(self, visit: str) -> Unnamed:
+        """Takes back a visit's name, the capture that came from it, and the visits that were named along with it."""
+        with self._changing():
+            return store_unnaming(self.history.database, self.history.visit(visit).visit)
+
+    def remove_visits(self, visits: Sequence[str]) -> int:
+        """Deletes visits by their whole ids, and returns how many were still there."""
+        return self.history.remove([visits] if isinstance(visits, str) else list(visits))
+
+    def visits(
+        self, *, since: str | None = None, name: str | None = None, unknown: bool = False
+    ) -> list[tables.VisitRow]:
+        """The stored visits, the oldest first, as `livefaces visits list --json` gives them."""
+        return tables.visits(self.history, since, name, unknown)
+
+    def attendance(self, *, since: str | None = None) -> list[tables.AttendanceRow]:
+        """Everyone in the gallery, as `livefaces visits attendance --json` gives them."""
+        return tables.attendance(self.history, since)
+
+    def export_gallery(self, file: Path | str, *, overwrite: bool = False) -> int:
+        """Writes every capture to one file, and returns how many."""
+        return export_gallery(self.gallery, Path(file), overwrite)
+
+    def import_gallery(self, file: Path | str, *, replace: bool = False, force: bool = False) -> int:
+        """Adds an export's captures, all or none, and returns how many were new."""
+        with self._changing():
+            return import_archive(self.index, Path(file), replace, force)
 
     def identify(self, photos: Pictures) -> Iterator[FrameResult]:
         """A result for each photo, in order. A folder stands for the photos in it."""
@@ -78,50 +174,49 @@ class Recognizer:
         """Whether every photo in `other` would be named if only `bare` were enrolled. The gallery is not used."""
         return verify_pictures(self.index, bare, other)
 
-    def run(
-        self,
-        source: Where = None,
-        *,
-        camera: int | str | None = None,
-        record: Path | str | None = None,
-        name: str = "",
-        wait: bool = False,
-        rotate: int = 0,
-        aspect: str | None = None,
-        on_event: Callable[[Event], object] | None = None,
-        keep_visits: bool = False,
-    ) -> Run:
-        """A result for each frame of a video file, a stream or, by default, the first camera.
+    def run(self, source: Where = None, **options: Unpack[RunOptions]) -> Run:
+        """A result for each frame of a video file, a stream, your own frames or, by default, the first camera."""
+        if unknown := options.keys() - RunOptions.__optional_keys__:
+            raise TypeError(f"run() got an unexpected keyword argument {min(unknown)!r}")
+        own: dict[str, Any] = {
+            one.name: options.get(one.name) for one in fields(CameraDescription) if one.name in options
+        }
+        camera = CameraDescription(source, **own)
+        paths = options.get("jsonl"), options.get("events"), options.get("save_video"), options.get("record")
+        jsonl, events, video, record = (None if path is None else Path(path) for path in paths)
+        files = OutputFiles(jsonl, events, video, record, options.get("overwrite", False))
+        retention = asked_retention(options.get("keep_visits", False), options.get("keep_days"))
 
-        Args:
-            record: A folder to keep the run in, for `check_replay`.
-            name: What to call the camera.
-            wait: Whether to wait for a camera or stream that is down at the start, rather than raise.
-            rotate: By how many degrees to turn every frame clockwise: 90, 180 or 270.
-            aspect: The true shape of a picture that arrives squeezed, such as "4:3".
-            on_event: Called with each arrival and departure, before the result of the frame that brought it.
-            keep_visits: Whether to store the visits, with their best pictures, in the history.
-        """
-
-        @contextmanager
-        def open_session() -> Iterator[Session]:
-            with ExitStack() as stack:
-                writer = stack.enter_context(closing(HistoryWriter(self.settings.home))) if keep_visits else None
-                frames = open_source(source, camera, name=name, wait=wait, correction=Correction(rotate, aspect))
-                session = stack.enter_context(closing(self.session(frames, writer)))
-                if on_event:
-                    session.listeners.append(on_event)
-                if record is not None:
-                    session.start_recording(Path(record))
-                yield session
+        def open_session() -> Session:
+            if certificate := options.get("trust_cert"):
+                trust_certificate(Path(certificate))
+            session = self.session(camera, files, retention)
+            if on_event := options.get("on_event"):
+                session.sinks.append(Listener(on_event))
+            return session
 
         return Run(open_session)
 
-    def name_visit(self, visit: str, name: str, *, force: bool = False) -> Named:
-        """Enrols the stranger in a stored visit, and renames their other visits."""
-        named = name_stranger(self.index, visit, name, force)
-        self.watch.fresh()
-        return named
+    def session(
+        self,
+        camera: CameraDescription,
+        files: OutputFiles = NO_FILES,
+        retention: Retention | None = None,
+        make_sink: Callable[[OutputFiles, float, bool, bool], FileSink] = FileSink,
+    ) -> Session:
+        """Opens a camera on a pipeline of its own, writing to `files`. With a `retention`, its visits are kept."""
+        files.check(camera.files, self.settings.home)
+        writer = None if retention is None else HistoryWriter(self.settings.home, retention)
+        pipeline, source = self.pipeline(), camera.open()
+        with ExitStack() as on_failure:
+            session = on_failure.enter_context(Session(source, pipeline, self.settings, writer))
+            if writer:
+                session.callback(writer.close)
+            session.sinks.append(session.enter_context(make_sink(files, source.fps, source.live, source.mirrored)))
+            if files.record:
+                session.start_recording(files.record, files.overwrite, beside=files.paths)
+            on_failure.pop_all()
+        return session
 
     def pipeline(self) -> Pipeline:
         """A pipeline for the frames of one video that you supply. It follows the gallery."""
@@ -132,9 +227,11 @@ class Recognizer:
         matcher = self.watch.fresh()
         return self._pipeline(lambda: matcher)
 
-    def session(self, source: Source, writer: HistoryWriter | None = None) -> Session:
-        """An open source on a pipeline of its own."""
-        return Session(source, self.pipeline(), self.settings, writer)
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Around every change, so that open visits and queued events follow it at once."""
+        yield
+        self.watch.fresh()
 
     def _pipeline(self, matcher: Callable[[], Matcher]) -> Pipeline:
         return Pipeline(self.index.model, matcher, self._attributes, require_live=self.settings.require_live)
@@ -144,6 +241,7 @@ def enroll_pictures(
     index: GalleryIndex, name: str, source: Pictures, face: int | None, replace: bool, force: bool
 ) -> Enrolled:
     """Enrols a person from photos, videos or a stream."""
+    name = index.gallery.spelling(name)
     sources = [source] if isinstance(source, str) and is_url(source) else list_pictures(source)
     if not sources:
         raise UnusableInput("There is no picture to enrol.")

@@ -18,6 +18,7 @@ from livefaces.errors import NotFound
 from livefaces.identity.matcher import Candidate
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture
+from livefaces.storage.people import Directory
 from livefaces.tracking.observation import Observation
 from livefaces.vision.face import Face
 from livefaces.vision.models import FeatureModel
@@ -168,6 +169,8 @@ class Analysis:
     result: FrameResult
     faces: Sequence[Face] = ()
     observations: Sequence[Observation] = ()
+    directory: Directory | None = None
+    """Who was who when the faces were named."""
 
 
 def _preview(image_bgr: np.ndarray) -> bytes:

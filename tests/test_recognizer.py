@@ -176,6 +176,32 @@ def test_cancelling_async_iteration_ends_the_recording(long_clip):
     assert wait_for(lambda: json.loads(Path("rec/recording.json").read_text())["frames"]) < 100
 
 
+def test_async_with_ends_the_visits_before_the_block_does(collins, long_clip):
+    async def read_a_little():
+        async with livefaces.run(long_clip, keep_visits=True).events() as events:
+            return await anext(aiter(events))
+
+    assert asyncio.run(read_a_little()).name == "Collins"
+    assert all(visit["left"] for visit in Recognizer().visits()) and Recognizer().visits(name="Collins")
+
+
+def test_a_programs_own_frames_get_events_visits_and_files(collins):
+    def frames():
+        buffer = CLEAR.copy()
+        for index, picture in enumerate(two_people()):
+            buffer[:] = picture
+            yield Frame(buffer, index / 30, index)
+
+    run = livefaces.run(frames(), name="hall", keep_visits=True, keep_days=3, jsonl="all.jsonl", record="rec")
+    assert [(event.name, event.camera) for event in run.events()][:2] == [("Collins", "hall"), (None, "hall")]
+    assert [visit["camera"] for visit in Recognizer().visits(since="1m")] == ["hall"] * 2
+    assert len(Path("all.jsonl").read_text().splitlines()) == livefaces.check_replay("rec") == 30
+    with pytest.raises(UnusableInput, match=r"must be a livefaces\.Frame"):
+        list(livefaces.run([CLEAR]))
+    with pytest.raises(TypeError, match="keep_vists"):
+        livefaces.run(keep_vists=True)
+
+
 def test_the_library_prints_nothing(clip, start):
     Path("cut.avi").write_bytes(clip.read_bytes()[:3000])
     script = f"""

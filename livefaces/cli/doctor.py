@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def doctor() -> None:
-    """Check the cameras, display, models and gallery, and give a remedy for each problem. Exits 1 on damage."""
+    """Check the cameras, display, models and stored data, and give a remedy for each problem. Exits 1 on damage."""
     from livefaces import health
 
     home, is_damaged = Settings().home, False
@@ -22,6 +22,7 @@ def doctor() -> None:
         "Display": _display(),
         "Models": health.check_models(home),
         "Gallery": health.check_gallery(home),
+        "Visits": health.check_history(home),
     }
     for title, findings in checks.items():
         print(title)

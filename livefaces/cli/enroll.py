@@ -9,9 +9,9 @@ import typer
 from livefaces.cli import options
 from livefaces.cli.terminal import byte_progress, progress, say
 from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.gallery import Gallery
 from livefaces.settings import Settings
 from livefaces.sources.addresses import is_url
-from livefaces.storage.names import clean_name
 
 if TYPE_CHECKING:
     from livefaces.identity.index import GalleryIndex
@@ -39,7 +39,7 @@ def enroll(
 
     if origin is not None and camera is not None:
         raise UnusableInput("Give --camera or --from, not both.")
-    name = None if name is None else clean_name(name)
+    name = None if name is None else Gallery().spelling(name)
     if origin is not None and not is_url(origin) and Path(origin).is_dir():
         return _enroll_folder(Path(origin), name, model, replace, force)
     if name is None:
@@ -49,8 +49,8 @@ def enroll(
     enrolled = enrol_views(index, name, [chosen], replace, force)
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
-    captures = len(index.gallery.capture_ids(name))
-    say(f"Enrolled {name}{f' (capture {captures})' if captures > 1 else ''}. Model {index.model.name}.")
+    name, captures = enrolled.name, index.gallery.captures(enrolled.name)
+    say(f"Enrolled {name}{f' (capture {captures[-1].number})' if len(captures) > 1 else ''}. Model {index.model.name}.")
     return _show_capture(name, chosen, index) if origin is None and not no_window else None
 
 
@@ -82,11 +82,11 @@ def _capture(camera: str | None, name: str, face_number: int | None, no_window: 
     from livefaces.drawing.preview import Preview
     from livefaces.drawing.window import window_if_possible
     from livefaces.identity.guided import PATIENCE_S, GuidedCapture
-    from livefaces.sources.opening import open_source
+    from livefaces.sources.opening import CameraDescription
 
     with window_if_possible(not no_window) as window:
         guided = GuidedCapture(face_number, None if window else PATIENCE_S)
-        preview = Preview(open_source(camera=camera), f"Enrolling {name} · space takes it now", window)
+        preview = Preview(CameraDescription(camera=camera).open(), f"Enrolling {name} · space takes it now", window)
         for _, guidance, key in preview.guide(guided.consider):
             if key == " " and guidance.face:
                 break

@@ -8,10 +8,8 @@ import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import confirm, counted, printable, progress, say
-from livefaces.errors import UnusableInput
+from livefaces.gallery import Gallery
 from livefaces.settings import Settings
-from livefaces.storage.gallery import Gallery
-from livefaces.storage.outputs import check_outputs
 
 app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 
@@ -45,9 +43,13 @@ def show(
 
     index = GalleryIndex(Settings(model))
     name = index.gallery.require(name)
-    for number, date in enumerate(index.gallery.capture_dates(name), start=1):
-        print(f"Capture {number}: added {date}")
-    captures = [best for id_ in index.gallery.capture_ids(name) if (best := index.views(id_)[0])]
+    entries = index.gallery.captures(name)
+    for entry in entries:
+        print(f"Capture {entry.number}: added {entry.added}" + (f", from visit {entry.origin}" if entry.origin else ""))
+    captures = {entry.number: best for entry in entries if (best := index.views(entry.id)[0])}
+    if not captures:
+        say(f"{name} has no capture, so is never recognised. `livefaces enroll` adds one.")
+        return
     sheet = person_sheet(name, captures, index.model, load_model("pixels", index.settings.home))
     show_or_save(sheet, save, overwrite, "livefaces-person")
 
@@ -61,12 +63,14 @@ def rename(old: str, new: str) -> None:
 
 @app.command()
 def merge(
-    name: Annotated[str, typer.Argument(metavar="FROM")], into: Annotated[str, typer.Argument(metavar="INTO")]
+    name: Annotated[str, typer.Argument(metavar="FROM")],
+    into: Annotated[str, typer.Argument(metavar="INTO")],
+    force: Annotated[bool, typer.Option("--force", help="Merge two people who do not look alike.")] = False,
 ) -> None:
-    """Join two names that are one person. FROM's captures go to INTO."""
+    """Join two names that are one person. FROM's captures and visits go to INTO."""
     gallery = Gallery()
-    gallery.merge(name, into)
-    say(f"Merged {name} into {into}, who now has {counted(len(gallery.capture_ids(into)), 'capture')}.")
+    gallery.merge(name, into, force=force)
+    say(f"Merged {name} into {into}, who now has {counted(len(gallery.captures(into)), 'capture')}.")
 
 
 @app.command()
@@ -80,24 +84,21 @@ def remove(
     """Delete a person with their visits, or one of their captures, for good."""
     gallery = Gallery()
     name = gallery.require(name)
-    is_all = capture is None or (capture == 1 and len(gallery.capture_ids(name)) == 1)
-    what = name if is_all else f"capture {capture} of {name}"
+    what = name if capture is None else f"capture {capture} of {name}"
     if not yes:
         confirm(f"Delete {what} for good?")
     gallery.remove(name, capture)
     say(f"Removed {what}. Exports and recordings made earlier still hold what they held.")
+    if capture is not None and not gallery.captures(name):
+        say(f"{name} has no capture left, and keeps their visits. `livefaces gallery remove NAME` deletes those too.")
 
 
 @app.command()
 def export(file: Path, overwrite: options.Overwrite = False) -> None:
-    """Write everyone to one file, for a backup or another machine."""
+    """Write every capture to one file, for another machine. `livefaces backup` also carries visits."""
     from livefaces.storage.archive import export_gallery
 
-    gallery = Gallery()
-    check_outputs([file], (), gallery.home, overwrite)
-    if file.exists() and not file.is_file():
-        raise UnusableInput(f"An export cannot take the place of {file}.")
-    say(f"Exported {export_gallery(gallery, file)} captures to {file}. It holds faces: keep it private.")
+    say(f"Exported {export_gallery(Gallery(), file, overwrite)} captures to {file}. It holds faces: keep it private.")
 
 
 @app.command("import")

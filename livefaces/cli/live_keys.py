@@ -6,10 +6,9 @@ from pathlib import Path
 
 from livefaces.drawing.viewer import Viewer
 from livefaces.errors import LivefacesError
-from livefaces.identity.admitting import enrol_views
 from livefaces.identity.choosing import choose_face, usable_flaws
-from livefaces.identity.index import GalleryIndex
 from livefaces.pipeline.session import Session
+from livefaces.recognizer import Recognizer
 
 logger = logging.getLogger(__name__)
 
@@ -17,8 +16,8 @@ logger = logging.getLogger(__name__)
 class LiveKeys:
     """Adds `e` and `r` to a viewer's keys."""
 
-    def __init__(self, viewer: Viewer, session: Session, index: GalleryIndex) -> None:
-        self._viewer, self._session, self._index = viewer, session, index
+    def __init__(self, viewer: Viewer, session: Session, recognizer: Recognizer) -> None:
+        self._viewer, self._session, self._recognizer = viewer, session, recognizer
         viewer.actions["e"] = "enrol the face in view, or the one clicked", self._enrol
         viewer.actions["r"] = "start or stop recording", self._toggle_recording
 
@@ -44,7 +43,7 @@ class LiveKeys:
             face = self._viewer.picked_face() or choose_face(self._viewer.analysis.faces)
             usable_flaws(face)
             if (name := self._viewer.ask("Name:")) is not None:
-                enrolled = enrol_views(self._index, name, [[face]])
+                enrolled = self._recognizer.enroll_views(name, [face])
                 self._tell(" ".join((f"Enrolled {enrolled.name}.", *enrolled.warnings)))
         except LivefacesError as error:
             self._tell(f"{error} Click the one to enrol, then press e." if error.remedy == "face" else str(error))

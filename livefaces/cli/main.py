@@ -8,14 +8,16 @@ from typing import Annotated
 
 import typer
 
-from livefaces.cli import calibrate, doctor, enroll, evaluate, gallery, photos, serve, teach, video, visits
+from livefaces.cli import backup, calibrate, doctor, enroll, evaluate, gallery, photos, serve, teach, video, visits
 from livefaces.cli.platforms import expand_wildcards, is_closed_pipe, use_utf8_for_data
 from livefaces.cli.terminal import hide_addresses, log_to_terminal, say, silence_native_libraries
 from livefaces.errors import LivefacesError, Remedy
 from livefaces.sources.certificates import forget_certificates
-from livefaces.storage.home import remove_abandoned_files
+from livefaces.storage.history import History
+from livefaces.storage.home import default_home, remove_abandoned_files
 
 _ADVICE: dict[Remedy | None, str] = {
+    "enroll": " --no-enroll names it without enrolling.",
     "face": " Pick one with --face N, counted from the left.",
     "force": " --force does it anyway.",
     "input_range": " State it with --input-range, such as -1..1, 0..1, 0..255 or -1..1,bgr.",
@@ -31,7 +33,7 @@ _MISSING_LIBRARY_REMEDIES = {
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, no_args_is_help=True)
 _COMMANDS = video.demo, enroll.enroll, video.run, serve.serve, video.replay, photos.identify, photos.verify, teach.teach
-for command in (*_COMMANDS, calibrate.calibrate, doctor.doctor):
+for command in (*_COMMANDS, backup.backup, backup.restore, calibrate.calibrate, doctor.doctor):
     app.command(short_help=str(command.__doc__).split(". ")[0].rstrip("."))(command)
 app.add_typer(gallery.app, name="gallery")
 app.add_typer(visits.app, name="visits")
@@ -58,6 +60,7 @@ def _livefaces(
 
     Start with `livefaces demo`, then `livefaces enroll NAME` and `livefaces run`.
     """
+    History(default_home()).tidy_if_possible()  # expired visits must go, even if nothing is running
 
 
 def _split_verbose(arguments: list[str]) -> tuple[bool, list[str]]:

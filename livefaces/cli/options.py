@@ -14,11 +14,15 @@ Model = Annotated[
         help="combined, sface, builtin, pixels or FILE.onnx. The default is combined if SFace is there, else builtin.",
     ),
 ]
-Attributes = Annotated[str, Option(metavar="A,B|all|none", help="Attributes to read. The default is all but age.")]
-MaxFalseAccept = Annotated[
-    float,
-    Option(metavar="SHARE", help="The largest share of strangers that may get a name. Lower is stricter."),
-]
+ATTRIBUTES = Option(metavar="A,B|all|none", help="Attributes to read. The default is all but age.")
+Attributes = Annotated[str, ATTRIBUTES]
+MAX_FALSE_ACCEPT = Option(
+    metavar="SHARE", help="The largest share of strangers that may get a name. Lower is stricter."
+)
+MaxFalseAccept = Annotated[float, MAX_FALSE_ACCEPT]
+RESOLUTION = Option(metavar="WxH", help="The size to ask of a camera.")
+ROTATE = Option(metavar="90|180|270", help="Turn the picture clockwise.")
+Aspect = Annotated[str | None, Option(metavar="W:H", help="The true shape of a squeezed picture.")]
 CAMERA = Option("--camera", metavar="CAMERA", help="A camera's number, name or device path. The default is 0.")
 Camera = Annotated[str | None, CAMERA]
 TrustCert = Annotated[
@@ -33,7 +37,9 @@ RequireLive = Annotated[
     bool, Option("--require-live", help="Withhold names and arrivals until a face has moved as no picture can.")
 ]
 LEAVE_AFTER = Option(metavar="SECONDS", help="A visit ends after this long out of sight. The default is 10.")
-KEEP_DAYS = Option(metavar="DAYS", help="Stored visits are deleted after this long. The default is 14.")
+KEEP_DAYS = Option(
+    metavar="DAYS", help="From now on, visits are deleted after this long; 0 stores none. A new home has 14."
+)
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 SaveVideo = Annotated[Path | None, Option(metavar="FILE", help="Save the annotated video (.mp4, .avi, .mkv, .webm).")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]

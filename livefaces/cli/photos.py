@@ -25,7 +25,7 @@ def identify(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Name the faces in photos. It goes on past an unreadable photo, and then exits 2."""
-    from livefaces.cli.presenter import open_jsonl
+    from livefaces.outputs.files import open_lines
     from livefaces.parallel import in_parallel
     from livefaces.recognizer import Recognizer
     from livefaces.sources.photos import expand
@@ -44,7 +44,7 @@ def identify(
 
     failures = 0
     with ExitStack() as stack:
-        lines = open_jsonl(jsonl, stack) if jsonl else None
+        lines = open_lines(jsonl, stack) if jsonl else None
         results = in_parallel(one, photos)
         for result in progress(results, len(photos), "Identifying") if jsonl and str(jsonl) != "-" else results:
             if isinstance(result, str):

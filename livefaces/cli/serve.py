@@ -39,7 +39,14 @@ def serve(
     keep_days: Annotated[float | None, options.KEEP_DAYS] = None,
     leave_after: Annotated[float | None, options.LEAVE_AFTER] = None,
     require_live: options.RequireLive = False,
+    events: options.Events = None,
+    attributes: Annotated[str | None, options.ATTRIBUTES] = None,
+    max_false_accept: Annotated[float | None, options.MAX_FALSE_ACCEPT] = None,
     model: options.Model = None,
+    resolution: Annotated[str | None, options.RESOLUTION] = None,
+    rotate: Annotated[int | None, options.ROTATE] = None,
+    aspect: options.Aspect = None,
+    trust_cert: options.TrustCert = None,
     tls_cert: Annotated[str | None, Option(metavar="FILE", help="Serve HTTPS with this certificate.")] = None,
     tls_key: Annotated[str | None, Option(metavar="FILE", help="The certificate's key.")] = None,
     demo: Annotated[bool, Option("--demo", help="Show it all on a generated door and a throw-away gallery.")] = False,
@@ -59,10 +66,15 @@ def serve(
         "keep_days": keep_days,
         "leave_after": _DEMO_LEAVE_AFTER_S if demo and leave_after is None else leave_after,
         "require_live": require_live or None,
+        "events": events and str(events),
+        "attributes": attributes,
+        "max_false_accept": max_false_accept,
         "model": model,
+        "trust_certs": list(map(str, trust_cert)) if trust_cert else None,
         "tls": {"cert": tls_cert, "key": tls_key} if tls_cert else None,
     }
-    config = load_config(config_file, flags, cameras or [], sources or [])
+    for_every_camera = {"resolution": resolution, "rotate": rotate, "aspect": aspect}
+    config = load_config(config_file, flags, cameras or [], sources or [], for_every_camera)
     if link:
         return _say_link(config, config.port, Access(Settings().home))
     return _serve(config, demo)
@@ -103,7 +115,7 @@ def _service(config: "Config", demo: bool, stack: ExitStack) -> "Service":
 
     from livefaces import demo as generated
     from livefaces.recognizer import Recognizer
-    from livefaces.server.service import Service, open_configured
+    from livefaces.server.service import Service
     from livefaces.sources import camera
     from livefaces.sources.certificates import trust_certificate
     from livefaces.sources.opening import Source
@@ -114,7 +126,7 @@ def _service(config: "Config", demo: bool, stack: ExitStack) -> "Service":
         with suppress(Unavailable):  # only the main thread can bring up the system's prompt
             camera.open_camera_first(str(own), camera.DEFAULT_RESOLUTION).release()
     sources: dict[str, Callable[[], Source]] = {
-        name: partial(open_configured, name, one) for name, one in config.cameras.items()
+        name: partial(one.description(name).open, unattended=True) for name, one in config.cameras.items()
     }
     home = Path(stack.enter_context(TemporaryDirectory())) if demo else Settings().home
     recognizer = Recognizer(config.settings(home), progress=progress)

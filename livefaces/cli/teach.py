@@ -30,7 +30,9 @@ def teach(
     source: Annotated[str | None, typer.Option(metavar="URL", help="A stream to use in place of the camera.")] = None,
     labels: Annotated[str | None, typer.Option(metavar="A,B", help="The labels to show the camera, in turn.")] = None,
     person: options.Person = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Teach an attribute anew.")] = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Teach an attribute anew, or in place of a shipped one.")
+    ] = False,
     no_window: options.NoWindow = False,
 ) -> None:
     """Teach a new attribute from the camera, a stream, photos or clips. It then shows like any other."""
@@ -66,7 +68,7 @@ def _from_camera(source: str | None, camera: str | None, attribute: str, labels:
     from livefaces.drawing.preview import Preview
     from livefaces.drawing.window import ENTER, window_if_possible
     from livefaces.sources.addresses import is_url
-    from livefaces.sources.opening import open_source
+    from livefaces.sources.opening import CameraDescription
 
     if source and not is_url(source):
         raise UnusableInput(
@@ -77,7 +79,9 @@ def _from_camera(source: str | None, camera: str | None, attribute: str, labels:
         teaching = GuidedTeaching(labels.split(","), prompt)
         if prompt and not window:
             threading.Thread(target=_at_each_enter, args=(teaching.ready,), daemon=True).start()
-        for _, _, key in Preview(open_source(source, camera), f"Teaching {attribute}", window).guide(teaching.consider):
+        for _, _, key in Preview(CameraDescription(source, camera).open(), f"Teaching {attribute}", window).guide(
+            teaching.consider
+        ):
             if key in (" ", ENTER):
                 teaching.ready()
     return teaching.samples()

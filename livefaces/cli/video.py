@@ -1,9 +1,9 @@
 """The commands that play video: run, replay and demo."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -12,7 +12,6 @@ from livefaces.cli.terminal import progress, say
 from livefaces.errors import ReplayMismatch, UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.home import unused_path
-from livefaces.storage.outputs import check_outputs
 
 
 def run(
@@ -35,9 +34,9 @@ def run(
     attributes: options.Attributes = "default",
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
-    resolution: Annotated[str, typer.Option(metavar="WxH", help="The size to ask of the camera.")] = "640x480",
-    rotate: Annotated[int, typer.Option(metavar="90|180|270", help="Turn the picture clockwise.")] = 0,
-    aspect: Annotated[str | None, typer.Option(metavar="W:H", help="The true shape of a squeezed picture.")] = None,
+    resolution: Annotated[str, options.RESOLUTION] = "640x480",
+    rotate: Annotated[int, options.ROTATE] = 0,
+    aspect: options.Aspect = None,
     trust_cert: options.TrustCert = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for a camera or stream that is down.")] = False,
     overwrite: options.Overwrite = False,
@@ -45,59 +44,41 @@ def run(
     """Name the faces in a camera, video or stream, and show their attributes."""
     from livefaces.cli.live_keys import LiveKeys
     from livefaces.cli.presenter import Presenter, wants_window
-    from livefaces.pipeline.history_writer import HistoryWriter
-    from livefaces.pipeline.recording import recording_files, refuse_used_folder
+    from livefaces.outputs.files import OutputFiles
     from livefaces.recognizer import Recognizer
     from livefaces.sources.certificates import trust_certificate
-    from livefaces.sources.correction import Correction
-    from livefaces.sources.opening import open_source
+    from livefaces.sources.opening import CameraDescription
+    from livefaces.storage.retention import asked_retention
 
-    width, _, height = resolution.lower().partition("x")
-    if not (width.isdecimal() and height.isdecimal()):
-        raise UnusableInput(f"--resolution takes a size such as 1280x720, not {resolution}.")
     if len(sources or ()) > 1 or len(cameras or ()) > 1:
         raise UnusableInput("`run` takes one camera or source. `livefaces serve` takes any number.")
-    source, camera = sources[0] if sources else None, cameras[0] if cameras else None
-    if keep_days is not None and not keep_visits:
-        raise UnusableInput("--keep-days goes with --keep-visits. Without that, no visit is stored.")
+    source, own_camera = sources[0] if sources else None, cameras[0] if cameras else None
+    camera = CameraDescription(source, own_camera, "", resolution, rotate, aspect, wait)
+    files, retention = (
+        OutputFiles(jsonl, events, save_video, record, overwrite),
+        asked_retention(keep_visits, keep_days),
+    )
     settings = Settings(model, attributes, max_false_accept, require_live=require_live, leave_after=leave_after)
-    inputs, outputs = [Path(source)] if source else [], [path for path in (jsonl, save_video, events) if path]
-    if record:
-        refuse_used_folder(record, overwrite, inputs, beside=outputs)
-    _check_outputs(jsonl, save_video, events, inputs + (recording_files(record) if record else []), overwrite)
+    files.check(camera.files, settings.home)  # before the model is loaded
     for certificate in trust_cert or ():
         trust_certificate(certificate)
     recognizer = Recognizer(settings, progress=progress)
-    with ExitStack() as stack:
-        writer = stack.enter_context(closing(HistoryWriter(settings.home, keep_days))) if keep_visits else None
-        frames = stack.enter_context(
-            closing(
-                open_source(source, camera, (int(width), int(height)), wait=wait, correction=Correction(rotate, aspect))
-            )
+
+    def make_presenter(files: OutputFiles, fps: float, live: bool, mirrored: bool) -> Presenter:
+        return Presenter(
+            files, wants_window(no_window, bool(files.paths or record or keep_visits)), fps, live, mirrored
         )
-        window = wants_window(no_window, bool(outputs or record or keep_visits))
-        people = len(recognizer.watch.recent().people)
+
+    with recognizer.session(camera, files, retention, make_presenter) as session:
+        presenter, people = cast(Presenter, session.sinks[0]), len(recognizer.watch.recent().people)
         enrolled = f"{people} enrolled" if people else "nobody enrolled yet (`livefaces enroll NAME`)"
-        say(f"{frames.description}. Model {recognizer.model}, {enrolled}.")
-        presenter = stack.enter_context(
-            Presenter(window, frames.mirrored, frames.live, frames.fps, jsonl=jsonl, video=save_video, events=events)
-        )
-        session = stack.enter_context(closing(recognizer.session(frames, writer)))
-        session.listeners.append(presenter.announce)
+        say(f"{session.source.description}. Model {recognizer.model}, {enrolled}.")
         if record:
-            session.start_recording(record, overwrite, beside=outputs)
             say(f"Recording to {record}")
         if presenter.viewer:
-            LiveKeys(presenter.viewer, session, recognizer.index)
-        presenter.present(stack.enter_context(closing(session.analyses(interactive=window))), session)
-
-
-def _check_outputs(
-    jsonl: Path | None, video: Path | None, events: Path | None, inputs: list[Path], overwrite: bool
-) -> None:
-    home = Settings().home
-    check_outputs((jsonl, video, events), inputs, home, overwrite=True)
-    check_outputs((jsonl, video), inputs, home, overwrite)  # events are appended
+            LiveKeys(presenter.viewer, session, recognizer)
+        with closing(session.analyses(interactive=presenter.viewer is not None)) as analyses:
+            presenter.present(analyses, session)
 
 
 def replay(
@@ -118,8 +99,9 @@ def replay(
 ) -> None:
     """Show a recording again, or check that it still gives the same results."""
     from livefaces.cli.presenter import Presenter, wants_window
+    from livefaces.outputs.files import OutputFiles
     from livefaces.pipeline.recording import Recording, recording_files
-    from livefaces.pipeline.replaying import play, rerun
+    from livefaces.pipeline.replaying import Replay, play
 
     recording = Recording(folder)
     header = recording.header
@@ -127,25 +109,24 @@ def replay(
         raise UnusableInput("--gallery goes with --check. Without that, the recorded results are shown.")
     if events and not check and header.version == 1:
         raise UnusableInput("This recording is older than events. Add --check to work them out.")
-    _check_outputs(jsonl, save_video, events, recording_files(folder) + ([gallery] if gallery else []), overwrite)
-    window = wants_window(no_window or check, any((jsonl, save_video, events)))
+    files = OutputFiles(jsonl, events, save_video, overwrite=overwrite)
+    files.check(recording_files(folder) + ([gallery] if gallery else []), Settings().home)
+    window = wants_window(no_window or check, bool(files.paths))
     say(f"Recorded from {header.source}. Model {header.model}.")
-    with Presenter(
-        window, header.mirrored, live=False, fps=header.fps, jsonl=jsonl, video=save_video, events=events
-    ) as presenter:
+    with Presenter(files, window, header.fps, live=False, mirrored=header.mirrored) as presenter:
+        if not check:
+            return presenter.present(play(recording, presenter))
+        rerun = Replay(recording, Settings().home, names_only, gallery, progress)
         try:
-            presenter.present(
-                rerun(recording, Settings().home, names_only, gallery, progress, presenter.announce)
-                if check
-                else play(recording, presenter.announce)
-            )
+            with rerun.session as session:
+                session.sinks.append(presenter)
+                presenter.present(rerun.checked())
         except ReplayMismatch as mismatch:
             say(str(mismatch))
             raise typer.Exit(1) from None
-    if check and not presenter.finished:
+    if not presenter.finished:
         raise UnusableInput("The check was stopped before the end of the recording.")
-    if check:
-        say("Every frame gives the recorded result.")
+    return say("Every frame gives the recorded result.")
 
 
 def demo(
@@ -163,6 +144,7 @@ def demo(
     from livefaces.demo import ENROLLED_NAME, ENROLLED_PHOTO, STRANGER_PHOTO, DemoClip, subject
     from livefaces.identity.admitting import enrol_views
     from livefaces.identity.index import GalleryIndex
+    from livefaces.outputs.files import OutputFiles
     from livefaces.pipeline.pipeline import Pipeline
     from livefaces.results import Analysis
     from livefaces.vision.table import load_model
@@ -170,7 +152,8 @@ def demo(
     window = wants_window(no_window, has_other_output=True)
     if not window and save_video is None:
         save_video = unused_path("livefaces-demo", ".mp4")
-    check_outputs((jsonl, save_video), (ENROLLED_PHOTO, STRANGER_PHOTO), Settings().home, overwrite)
+    files = OutputFiles(jsonl, video=save_video, overwrite=overwrite)
+    files.check((ENROLLED_PHOTO, STRANGER_PHOTO), Settings().home)
     with TemporaryDirectory() as home:
         index = GalleryIndex(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
         enrol_views(index, ENROLLED_NAME, [[subject(ENROLLED_PHOTO)]])
@@ -178,11 +161,12 @@ def demo(
     pipeline, clip = Pipeline(index.model, lambda: matcher, attributes), DemoClip()
     say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {index.model.name}.")
     say("The clip is generated: that portrait moved, relit and in drawn makeup, beside a stranger.")
-    with Presenter(window=window, mirrored=False, live=False, fps=clip.fps, jsonl=jsonl, video=save_video) as presenter:
+    with Presenter(files, window, clip.fps, live=False, mirrored=False) as presenter:
 
         def captioned() -> Iterator[Analysis]:
             for analysis in pipeline.analyse_ahead(clip):
                 presenter.extras.message = clip.caption(analysis.frame.time_s)
+                presenter.write(analysis)
                 yield analysis
 
         presenter.present(captioned())

@@ -13,10 +13,10 @@ from livefaces.cli.terminal import confirm, counted, printable, progress, say
 from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage import tables
+from livefaces.storage.corrections import store_unnaming
 from livefaces.storage.history import History
-from livefaces.storage.names import clean_name
 
-app = typer.Typer(help="See who came and when, and name a stranger afterwards.", no_args_is_help=True)
+app = typer.Typer(help="See who came and when, and correct whose a visit is.", no_args_is_help=True)
 
 Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Such as today, 2h, 7d, 08:30 or 2027-01-31.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A visit's id, or enough of its end.")]
@@ -24,10 +24,7 @@ _HOW_TO_KEEP = "`livefaces run --keep-visits` and `livefaces serve` store them."
 
 
 def _history() -> History:
-    """The history, with its expired visits deleted: they must go even if nothing is running."""
-    history = History(Settings().home)
-    history.prune()
-    return history
+    return History(Settings().home)
 
 
 def _print_data(rows: Sequence[Mapping[str, object]], columns: Sequence[str], as_json: bool, as_csv: bool) -> None:
@@ -57,10 +54,7 @@ def list_visits(
     as_csv: options.Csv = False,
 ) -> None:
     """List the stored visits, the oldest first."""
-    if name is not None and unknown:
-        raise UnusableInput("Give --name or --unknown, not both.")
-    start, name = tables.parse_when(since) if since else None, None if name is None else clean_name(name)
-    rows = [tables.visit_row(visit) for visit in reversed(_history().visits(since=start, name=name, unknown=unknown))]
+    rows = tables.visits(_history(), since, name, unknown)
     if as_json or as_csv:
         return _print_data(rows, list(tables.VisitRow.__annotations__), as_json, as_csv)
     if not rows:
@@ -78,7 +72,7 @@ def list_visits(
 @app.command()
 def attendance(since: Since = None, as_json: options.Json = False, as_csv: options.Csv = False) -> None:
     """List everyone enrolled: when they were first and last seen, or that they were absent."""
-    rows = tables.attendance(_history().path.parent, tables.parse_when(since) if since else None)
+    rows = tables.attendance(_history(), since)
     if as_json or as_csv:
         return _print_data(rows, list(tables.AttendanceRow.__annotations__), as_json, as_csv)
     if not rows:
@@ -115,17 +109,33 @@ def show(
 def name_visit(
     visit: Id,
     name: str,
+    no_enroll: Annotated[bool, typer.Option("--no-enroll", help="Only name this visit, and add no capture.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Enrol a face that clashes with the gallery.")] = False,
     model: options.Model = None,
 ) -> None:
-    """Enrol the stranger in a visit, and give their other stored visits the name too."""
-    from livefaces.identity.index import GalleryIndex
-    from livefaces.identity.naming import name_stranger
+    """Give any visit a name. Its face is enrolled, and the unnamed visits that match get the name too."""
+    from livefaces.recognizer import Recognizer
 
-    named = name_stranger(GalleryIndex(Settings(model), progress), _history().visit(visit).visit, name, force)
+    recognizer = Recognizer(Settings(model, "none"), progress=progress)
+    named = recognizer.name_visit(visit, name, enroll=not no_enroll, force=force)
     for warning in named.warnings:
         say(f"Warning: {warning}")
-    say(f"Enrolled {named.name}, and named this visit and {counted(named.other_visits, 'other')}.")
+    if no_enroll:
+        say(f"Named this visit {named.name}.")
+    else:
+        say(f"Enrolled {named.name}, and named this visit and {counted(named.other_visits, 'other')}.")
+    say(f"`livefaces visits unname {visit}` takes that back.")
+
+
+@app.command()
+def unname(visit: Id) -> None:
+    """Take back a visit's name, the capture that came from it, and the visits that were named along with it."""
+    history = _history()
+    undone = store_unnaming(history.database, history.visit(visit).visit)
+    if undone.name is None:
+        return say("That visit has no name.")
+    also = f"{counted(undone.captures, 'capture')} and {counted(undone.other_visits, 'other visit')}"
+    return say(f"That visit is no longer {undone.name}'s. Also taken back: {also}.")
 
 
 @app.command()

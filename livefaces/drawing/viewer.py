@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from livefaces.drawing.layout import shared_area
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.drawing.window import BACKSPACE, ENTER, ESCAPE, RIGHT, Window, WindowClosed
@@ -39,8 +37,8 @@ class Viewer:
     def tell(self, message: str) -> None:
         self._extras.message, self._message_until = message, time.perf_counter() + _MESSAGE_S
 
-    def show(self, analysis: Analysis) -> np.ndarray:
-        """Shows a frame, and returns its picture when the next frame is due, and not while paused."""
+    def show(self, analysis: Analysis) -> None:
+        """Shows a frame, and returns when the next frame is due, and not while paused."""
         last, self.analysis = self.analysis, analysis
         if self._paced and last:
             # A slow frame delays the video; it never makes the following ones rush.
@@ -53,12 +51,12 @@ class Viewer:
             self._due_at = time.perf_counter()
         if time.perf_counter() > self._message_until > 0:
             self._extras.message, self._message_until = "", 0.0
-        picture, self._stepping = self._draw(), False
+        self._draw()
+        self._stepping = False
         self._handle(self._window.key())
         while self._paused and not self._stepping and not self._stopped():
             self._draw()
             self._handle(self._window.key(0.1))
-        return picture
 
     def show_trouble(self, trouble: str) -> None:
         """Shows the last picture, dimmed and without its names, which may no longer be true."""
@@ -88,16 +86,14 @@ class Viewer:
     def close(self) -> None:
         self._window.close()
 
-    def _draw(self) -> np.ndarray:
+    def _draw(self) -> None:
         assert self.analysis is not None
         frame, faces, extras = self.analysis.frame, self.analysis.faces, self._extras
         if not faces and self.analysis.result.faces and (extras.landmarks or extras.crops):
             faces = find_faces(frame.image_bgr)  # a recording does not keep landmarks
         if self._paused:
             extras = replace(extras, status=f"Paused at frame {frame.index} · n steps, space goes on")
-        picture = self._overlay.draw(frame.image_bgr, self.analysis.result.faces, extras, faces)
-        self._window.show(picture)
-        return picture
+        self._window.show(self._overlay.draw(frame.image_bgr, self.analysis.result.faces, extras, faces))
 
     def picked_face(self) -> Face | None:
         """The face that the user has clicked, if it is still in view."""

@@ -1,7 +1,8 @@
 """Adding captures to the gallery, unless they would lead to a wrong name."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,8 +15,9 @@ from livefaces.identity.index import GalleryIndex
 from livefaces.identity.matcher import Matcher
 from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
-from livefaces.storage.gallery import Capture, GalleryChanged
-from livefaces.storage.names import clean_name
+from livefaces.storage.gallery import Capture
+from livefaces.storage.names import folded
+from livefaces.storage.people import GalleryChanged
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
@@ -46,7 +48,7 @@ def prepare(index: GalleryIndex, name: str, views: Sequence[Face]) -> Applicant:
     warnings = usable_flaws(views[0])
     if chance_of("makeup", "yes", views[0]) > _MADE_UP:
         warnings.append("The face looks made up. A bare-faced capture is recognised better, in makeup too.")
-    capture = as_capture(clean_name(name), views)
+    capture = as_capture(index.gallery.spelling(name), views)
     # From the stored capture, so that a template rebuilt later is this same one.
     return Applicant(capture, index.model.template(as_views(capture)), tuple(warnings))
 
@@ -68,12 +70,30 @@ def refuse_clash(matcher: Matcher, name: str, template: np.ndarray, among: np.nd
         )
 
 
+def merge_if_alike(index: GalleryIndex, name: str, into: str) -> None:
+    """Merges two people, unless no capture of one is like any of the other's."""
+    index = index.for_enrolment()
+    while True:
+        revision, name, into = index.gallery.revision(), index.gallery.require(name), index.gallery.require(into)
+        matcher = index.matcher()
+        theirs, others = matcher.templates[matcher.rows_of(name)], matcher.rows_of(into)
+        checks = [matcher.check(template, others) for template in theirs if others.any()]
+        if checks and all(check.is_unlike for check in checks):
+            score = max(check.score for check in checks)
+            raise Conflict(
+                f'"{name}" and "{into}" do not look alike (score {score:.2f}). A merge cannot be undone.', "force"
+            )
+        with suppress(GalleryChanged):
+            return index.gallery.join(name, into, revision)
+
+
 class Enrolment:
     """Adds applicants to the gallery a batch at a time. With `replace`, a name's first one drops its old captures."""
 
     def __init__(self, index: GalleryIndex, replace: bool, force: bool) -> None:
         self._index, self._replace, self._force = index, replace, force
         self._admitted: set[str] = set()
+        self._spellings: dict[str, str] = {}
         self._read_gallery()
 
     def add(self, applicants: Sequence[Applicant], all_or_none: bool = False) -> list[Enrolled | LivefacesError]:
@@ -88,7 +108,13 @@ class Enrolment:
         self._revision = self._index.gallery.revision()
         _, self._names, self._templates = self._index.templates()
 
+    def _respelled(self, applicant: Applicant) -> Applicant:
+        """Two spellings of a new name, as in "Ada.jpg" and "ada.jpg", are one person."""
+        name = self._spellings.setdefault(folded(applicant.capture.name), applicant.capture.name)
+        return replace(applicant, capture=replace(applicant.capture, name=name))
+
     def _add_if_unchanged(self, applicants: Sequence[Applicant], all_or_none: bool) -> list[Enrolled | LivefacesError]:
+        applicants = [self._respelled(applicant) for applicant in applicants]
         first, names = len(self._names), self._names + [applicant.capture.name for applicant in applicants]
         arrivals = np.array([applicant.template for applicant in applicants], self._templates.dtype)
         templates = np.concatenate([self._templates, arrivals])
@@ -130,7 +156,7 @@ def enrol_views(
     applicants = [prepare(index, name, views) for views in captures]
     Enrolment(index, replace, force).add(applicants, all_or_none=True)
     warnings = (warning for applicant in applicants for warning in applicant.warnings)
-    return Enrolled(clean_name(name), tuple(dict.fromkeys(warnings)))
+    return Enrolled(applicants[0].capture.name, tuple(dict.fromkeys(warnings)))
 
 
 def enrol_photos(

@@ -9,7 +9,7 @@ from livefaces.identity.choosing import capture_flaws, choose_face
 from livefaces.identity.clips import views_in_clip
 from livefaces.sources.addresses import is_url
 from livefaces.sources.frame import Frame
-from livefaces.sources.opening import open_source
+from livefaces.sources.opening import CameraDescription
 from livefaces.sources.photos import NotAPhoto
 from livefaces.sources.pictures import Picture, read_picture
 from livefaces.tracking.same_person import USABLE_QUALITY, Context, MeanEmbedding, is_same_person
@@ -75,7 +75,7 @@ def views_in(source: Picture, number: int | None = None) -> list[Face]:
     if not is_url(os.fspath(source)):
         with suppress(NotAPhoto):
             return [choose_face(find_faces(read_picture(source)), number)]
-    with closing(open_source(source)) as frames:
+    with closing(CameraDescription(source).open()) as frames:
         if not frames.live:
             return views_in_clip(frames, number)
         guided = GuidedCapture(number, PATIENCE_S)

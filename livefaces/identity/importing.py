@@ -1,5 +1,7 @@
 """Adding an export to the gallery: all of it, or nothing."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -12,7 +14,9 @@ from livefaces.identity.matcher import Matcher
 from livefaces.parallel import in_parallel
 from livefaces.storage.archive import Archive
 from livefaces.storage.formats import reading
-from livefaces.storage.gallery import Capture, GalleryChanged
+from livefaces.storage.gallery import Capture
+from livefaces.storage.names import folded
+from livefaces.storage.people import GalleryChanged
 from livefaces.vision.captures import as_views
 from livefaces.vision.face import overlap
 from livefaces.vision.mediapipe_models import find_landmarks
@@ -38,16 +42,29 @@ def import_archive(index: GalleryIndex, path: Path, replace: bool = False, force
 
     # The pictures are read twice, to check and then to store, so that they are never all in memory.
     with closing(Archive(path)) as archive:
-        built = index.progress(in_parallel(template_of, archive), len(archive.names), "Importing")
+        spelling = _spellings(index, archive.names)
+        names = [spelling[name] for name in archive.names]
+
+        def captures() -> Iterator[Capture]:
+            return (Capture(name, one.png, one.landmarks) for name, one in zip(names, archive, strict=True))
+
+        built = index.progress(in_parallel(template_of, captures()), len(names), "Importing")
         new = {number: template for number, template in enumerate(built) if template is not None}
         while True:
             revision = gallery.revision()
             if not force:
-                _refuse_clashes(index, [(archive.names[number], one) for number, one in new.items()], replace)
-            entries = ((capture, new[number].tobytes()) for number, capture in enumerate(archive) if number in new)
+                _refuse_clashes(index, [(names[number], one) for number, one in new.items()], replace)
+            entries = ((capture, new[number].tobytes()) for number, capture in enumerate(captures()) if number in new)
             with suppress(GalleryChanged):
-                gallery.add(entries, index.kind, set(archive.names) if replace else (), revision)
+                gallery.add(entries, index.kind, set(names) if replace else (), revision, as_spelled=True)
                 return len(new)
+
+
+def _spellings(index: GalleryIndex, names: list[str]) -> dict[str, str]:
+    """Each name as the gallery spells it. Names that the export keeps apart by case or spacing alone stay apart."""
+    here = {folded(person.name): person.name for person in index.gallery.people()}
+    variants = Counter(map(folded, set(names)))
+    return {name: here.get(folded(name), name) if variants[folded(name)] == 1 else name for name in names}
 
 
 def matcher_of_export(index: GalleryIndex, path: Path) -> Matcher:

@@ -14,7 +14,7 @@ from livefaces.identity.scorer import scorer_for
 from livefaces.parallel import in_parallel
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.storage.formats import reading
-from livefaces.storage.gallery import Gallery, TemplateKind
+from livefaces.storage.gallery import StoredGallery, TemplateKind
 from livefaces.vision.captures import as_views
 from livefaces.vision.face import Face
 from livefaces.vision.models import FeatureModel
@@ -31,7 +31,7 @@ class GalleryIndex:
     def __init__(self, settings: Settings, progress: Progress = no_progress, model: FeatureModel | None = None) -> None:
         check_false_accept(settings.max_false_accept)
         self.settings, self.progress = settings, progress
-        self.gallery = Gallery(settings.home)
+        self.gallery = StoredGallery(settings.home)
         self.model = model or load_model(settings.model, settings.home)
         self.kind = TemplateKind(self.model.key, self.model.revision)
 
@@ -67,7 +67,9 @@ class GalleryIndex:
     def matcher(self) -> Matcher:
         """A snapshot of the gallery as it is now. It is empty for a network that has not been calibrated."""
         if self.is_calibrated:
-            return self.matcher_of(*self.templates()[1:])
+            matcher = self.matcher_of(*self.templates()[1:])
+            matcher.directory = self.gallery.directory()
+            return matcher
         logger.warning("%s", self._uncalibrated())
         return self._matcher([], np.zeros(0, self.model.template_type)).emptied()
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from livefaces.identity.calibration import Calibration, fisher_z
 from livefaces.identity.scorer import Scorer
+from livefaces.storage.people import Directory
 from livefaces.subspaces.reconstruction import Subspaces
 
 _LISTED_CANDIDATES = 5
@@ -76,8 +77,8 @@ class Matcher:
         self.level = calibration.level(units[np.triu_indices(len(sampled), 1)], len(sampled))
         self._units_needed = calibration.units_needed(self.level, max_false_accept, len(names))
         self._look_alike_z = np.full(len(names), np.nan)
-        self.is_complete = True
-        """False if it stands in for a gallery that cannot be used, so that nobody can be called a stranger."""
+        self.directory: Directory | None = Directory.of(self.names)
+        """None if this stands in for a gallery that cannot be used, so that nobody can be called a stranger."""
 
     def compare(self, probes: np.ndarray, among: np.ndarray | None = None) -> Comparison:
         """Finds each probe's candidates. `among`, (n_probes, n_templates), says which rows may be picked."""
@@ -129,7 +130,7 @@ class Matcher:
     def emptied(self) -> "Matcher":
         """A matcher with nobody in it, to stand in for this one while the gallery cannot be used."""
         stand_in = Matcher([], self.templates[:0].copy(), self.scorer, self.calibration, self._max_false_accept)
-        stand_in.is_complete = False
+        stand_in.directory = None
         return stand_in
 
     def _look_alikes(self, rows: np.ndarray) -> np.ndarray:

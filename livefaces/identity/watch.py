@@ -7,6 +7,8 @@ import time
 from livefaces.errors import LivefacesError
 from livefaces.identity.index import GalleryIndex
 from livefaces.identity.matcher import Matcher
+from livefaces.storage.people import Directory
+from livefaces.supervisor import supervise
 
 LOOK_EVERY_S = 0.25
 _STALE_S = 1.0
@@ -21,6 +23,8 @@ class GalleryWatch:
         self._index, self._looking = index, threading.Lock()
         self._revision: object = index.revision()
         self._matcher = index.matcher()
+        self.directory = self._matcher.directory or Directory.of(())
+        """Who was who when the gallery could last be read."""
         self._nobody = self._matcher.emptied()
         self._looked_at = time.perf_counter()
         self.problem: str | None = None
@@ -39,7 +43,7 @@ class GalleryWatch:
             if waited_s > _STALE_S:  # after a pause, anyone may have been removed
                 self._look_and_release()
             else:
-                threading.Thread(target=self._look_and_release, daemon=False).start()
+                supervise("Following the gallery", self._look_and_release)
         return self._matcher
 
     def _look_and_release(self) -> None:
@@ -54,6 +58,7 @@ class GalleryWatch:
         try:
             if (revision := self._index.revision()) != self._revision:
                 self._revision, self._matcher = revision, self._index.matcher()
+                self.directory = self._matcher.directory or self.directory
         except Exception as error:  # going on with the old snapshot could show a removed name
             if self.problem is None:
                 logger.warning("Names are withheld until the gallery can be read. %s", error)

@@ -15,8 +15,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 from livefaces.errors import Unavailable
 from livefaces.outputs.home_assistant import device, slug
 from livefaces.outputs.outbox import MOST_WAITING, Outbox
-from livefaces.pipeline.events import Event
+from livefaces.pipeline.events import CurrentEvent
 from livefaces.sources.addresses import split_address
+from livefaces.supervisor import supervise
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEP_ALIVE_S, _LONGEST_RECONNECT_S = 20, 15
@@ -51,13 +52,13 @@ class Mqtt:
         client.reconnect_delay_set(1, _LONGEST_RECONNECT_S)
         client.connect_async(parts.hostname or "", parts.port or _PORTS[parts.scheme], _KEEP_ALIVE_S)
         client.loop_start()
-        threading.Thread(target=self._keep_publishing_states, daemon=True).start()
+        supervise("Publishing states", self._keep_publishing_states, self._closed)
 
     @property
     def problem(self) -> str | None:
         return None if self._client.is_connected() else self._trouble or "it has not answered yet"
 
-    def send(self, event: Event) -> None:
+    def send(self, event: CurrentEvent) -> None:
         self._outbox.put(event)
 
     def close(self, wait_s: float) -> None:
@@ -99,9 +100,10 @@ class Mqtt:
         self._client.publish(f"{self._topic}/status", "online", qos=1, retain=True)
         self._published = {}
 
-    def _publish_event(self, event: Event) -> None:
+    def _publish_event(self, current: CurrentEvent) -> None:
         if not self._client.is_connected():
             raise Unavailable("events are waiting for it.")
+        event = current()
         message = json.dumps(event.to_dict() | {"event_type": event.event})
         self._client.publish(f"{self._camera_topic(event.camera)}/event", message, qos=1)
 

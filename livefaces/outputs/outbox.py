@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from livefaces.errors import Unavailable, UnusableInput
+from livefaces.supervisor import supervise
 
 MOST_WAITING = 1000
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30.0
@@ -26,10 +27,11 @@ class Outbox(Generic[Message]):
     def __init__(self, deliver: Callable[[Message], None], receiver: str) -> None:
         self._deliver, self._receiver = deliver, receiver
         self._waiting: deque[Message] = deque(maxlen=MOST_WAITING)
-        self._changed, self._try_now, self._is_closed = threading.Condition(), threading.Event(), False
+        self._changed, self._try_now, self._closed = threading.Condition(), threading.Event(), threading.Event()
+        self._crashes = 0
         self.problem: str | None = None
         """Why the last delivery failed."""
-        threading.Thread(target=self._keep_delivering, daemon=True).start()
+        supervise("Delivering events", self._keep_delivering, self._closed)
 
     def put(self, message: Message) -> None:
         with self._changed:
@@ -47,7 +49,7 @@ class Outbox(Generic[Message]):
             self._changed.wait_for(lambda: not self._waiting, wait_s)
             if self._waiting:
                 logger.warning("%d event(s) did not reach %s.", len(self._waiting), self._receiver)
-            self._is_closed = True
+            self._closed.set()
             self._changed.notify_all()
         self.try_now()
 
@@ -67,7 +69,14 @@ class Outbox(Generic[Message]):
                     self._try_now.wait(wait_s)
                     wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
                     continue
+            except Exception:
+                self._crashes += 1
+                if self._crashes % _TRIES_WHEN_REFUSED == 0:  # or one bad message would block every other
+                    logger.warning("An event for %s was dropped.", self._receiver)
+                    self._drop(message)
+                raise
             else:
+                self._crashes = 0
                 if self.problem is not None:
                     logger.warning("%s takes events again.", self._receiver)
                 self.problem = None
@@ -76,8 +85,8 @@ class Outbox(Generic[Message]):
 
     def _next(self) -> Message | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._is_closed)
-            return None if self._is_closed else self._waiting[0]
+            self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
+            return None if self._closed.is_set() else self._waiting[0]
 
     def _drop(self, message: Message) -> None:
         with self._changed:

@@ -12,7 +12,7 @@ import requests
 
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.outputs.outbox import Outbox
-from livefaces.pipeline.events import Event
+from livefaces.pipeline.events import CurrentEvent
 from livefaces.sources.addresses import split_address
 
 _SECRET_PREFIX, _SECRET_BYTES, _FEWEST_SECRET_BYTES = "whsec_", 32, 16
@@ -46,13 +46,14 @@ class Webhook:
     def problem(self) -> str | None:
         return self._outbox.problem
 
-    def send(self, event: Event) -> None:
+    def send(self, event: CurrentEvent) -> None:
         self._outbox.put(event)
 
     def close(self, wait_s: float) -> None:
         self._outbox.close(wait_s)
 
-    def _post(self, event: Event) -> None:
+    def _post(self, current: CurrentEvent) -> None:
+        event = current()
         id_, sent_at, body = f"{event.visit}_{event.event}", str(int(time.time())), event.to_json()
         signature = base64.b64encode(hmac.digest(self._key, f"{id_}.{sent_at}.{body}".encode(), "sha256")).decode()
         headers = {

@@ -4,112 +4,107 @@ import logging
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.errors import LivefacesError
 from livefaces.identity.visit_pictures import as_stored
 from livefaces.pipeline.visit import Visit
-from livefaces.storage.gallery import Gallery
-from livefaces.storage.history import History, StoredVisit
+from livefaces.storage.database import BRIEF_WAIT_S
+from livefaces.storage.history import History, VisitReport
+from livefaces.storage.retention import Retention
+from livefaces.supervisor import supervise
 from livefaces.vision.face import Face
 
-KEEP_DAYS, KEEP_MEGABYTES = 14.0, 2000
-_MOST_DAYS, _DAY_S = 36_500, 86_400
 _PICTURES_A_VISIT = 3
-_WRITE_EVERY_S, _PRUNE_EVERY_S = 2.0, 60.0
+_WRITE_EVERY_S, _TIDY_EVERY_S = 2.0, 60.0
 _MOST_WAITING = 500
 
 logger = logging.getLogger(__name__)
-
-
-def check_keep_days(days: float) -> None:
-    if not 0 < days <= _MOST_DAYS:
-        raise UnusableInput(f"Visits can be kept for more than 0 and at most {_MOST_DAYS} days, not {days}.")
 
 
 @dataclass(frozen=True)
 class _Note:
     """A visit as it was at one moment."""
 
-    visit: StoredVisit
+    report: VisitReport
     faces: Sequence[Face]
 
 
 class HistoryWriter:
-    """Any number of cameras tell it of their visits. Closing it writes what is left."""
+    """Any number of cameras tell it of their visits. It changes nothing until it is started."""
 
-    def __init__(self, home: Path, keep_days: float | None = None, keep_megabytes: int = KEEP_MEGABYTES) -> None:
-        is_stated, keep_days = keep_days is not None, KEEP_DAYS if keep_days is None else keep_days
-        check_keep_days(keep_days)
-        self._history, self._gallery = History(home), Gallery(home)
-        self._keep_s, self._most_bytes = keep_days * _DAY_S, keep_megabytes * 10**6
-        # The default must not cut short what the user once asked to keep for longer.
-        self._history.keep_at_most(self._keep_s if is_stated else _MOST_DAYS * _DAY_S)
+    def __init__(self, home: Path, retention: Retention) -> None:
+        self._home, self._history, self._retention = home, History(home, BRIEF_WAIT_S), retention
+        History(home).retention()  # a damaged history is refused before any camera opens
         self._waiting: dict[str, _Note] = {}
         self._written: dict[str, _Note] = {}
-        self._lock, self._wake, self._is_closed = threading.Lock(), threading.Event(), False
-        self.problem: str | None = None
+        self._lock, self._wake, self._closed = threading.Lock(), threading.Event(), threading.Event()
+        self._thread: threading.Thread | None = None
+        self.problem: LivefacesError | None = None
         """Why visits are not being stored, while they are not."""
-        self._thread = threading.Thread(target=self._keep_writing, daemon=True)
-        self._thread.start()
 
-    def note(self, visits: Iterable[Visit], is_open: bool, at_once: bool) -> None:
-        """Takes these visits as they are now. They are written within two seconds, or `at_once`."""
+    def start(self) -> None:
+        """Stores the retention that was asked for, and starts to write. Call it once the command has started well."""
+        if self._thread:
+            return
+        if self._retention != Retention() and (count := History(self._home).set_retention(self._retention)):
+            logger.warning("The new limit on the history deletes %d stored visit(s).", count)
+        self._thread = supervise("The history's writer", self._keep_writing, self._closed)
+
+    def note(self, visits: Iterable[Visit], is_open: bool) -> None:
+        """Takes these visits as they are now. Open ones are written within two seconds."""
         for visit in visits:
-            first, last = (visit.wall_at_zero + time_s for time_s in (visit.first_s, visit.last_s))
-            row = StoredVisit(visit.id, visit.camera, visit.name, first, last, is_open, visit.is_live, visit.is_unclear)
-            faces = visit.pictures()[:_PICTURES_A_VISIT]
+            times = visit.wall_at_zero + visit.first_s, visit.wall_at_zero + visit.last_s
+            report = VisitReport(visit.id, visit.camera, visit.person, *times, is_open, visit.is_live, visit.is_unclear)
             with self._lock:
-                self._waiting[visit.id] = _Note(row, faces)
+                self._waiting[visit.id] = _Note(report, visit.pictures()[:_PICTURES_A_VISIT])
                 if len(self._waiting) > _MOST_WAITING:
-                    del self._waiting[next(iter(self._waiting))]
-        if at_once:
-            self._wake.set()
+                    logger.warning("Visit %s could not be stored, and is lost.", lost := next(iter(self._waiting)))
+                    del self._waiting[lost]
+
+    def write_soon(self) -> None:
+        self._wake.set()
 
     def close(self) -> None:
-        """Raises if the last visits could not be stored."""
-        self._is_closed = True
+        """Writes what is left. Raises if that cannot be stored."""
+        self._closed.set()
         self._wake.set()
-        self._thread.join()
+        if self._thread:
+            self._thread.join()
         self._write_waiting()
 
     def _keep_writing(self) -> None:
-        pruned_at = float("-inf")
-        while not self._is_closed:
+        tidied_at = float("-inf")
+        while not self._closed.is_set():
             try:
+                # Tidying comes first, because it may be what makes room.
+                if time.perf_counter() - tidied_at > _TIDY_EVERY_S:
+                    self._history.tidy()
+                    tidied_at = time.perf_counter()
                 self._write_waiting()
-                if time.perf_counter() - pruned_at > _PRUNE_EVERY_S:
-                    self._history.prune(self._most_bytes)
-                    pruned_at = time.perf_counter()
                 self.problem = None
             except LivefacesError as error:
                 if self.problem is None:
                     logger.warning("Visits are not being stored. %s", error)
-                self.problem = str(error)
+                self.problem = error
             self._wake.wait(_WRITE_EVERY_S)
             self._wake.clear()
 
     def _write_waiting(self) -> None:
         with self._lock:
-            notes = list(self._waiting.values())
-        for note in notes:
-            self._write(note)
-            with self._lock:
-                if self._waiting.get(note.visit.visit) is note:
-                    del self._waiting[note.visit.visit]
+            notes = dict(self._waiting)
+        if not notes:
+            return
+        self._history.store([self._report(note) for note in notes.values()])
+        with self._lock:
+            self._waiting = {id_: note for id_, note in self._waiting.items() if notes.get(id_) is not note}
+        self._written = {id_: note for id_, note in (self._written | notes).items() if note.report.is_open}
 
-    def _write(self, note: _Note) -> None:
-        visit, before = note.visit, self._written.get(note.visit.visit)
-        has_new_name = visit.name is not None and (before is None or before.visit.name is None)
-        if has_new_name and visit.name and not self._gallery.has(visit.name):  # removed a moment ago
-            self._history.remove([visit.visit])
-        else:
-            if before is None:
-                self._history.add(visit, self._keep_s)
-            has_new_faces = before is None or list(before.faces) != list(note.faces)
-            self._history.update(visit, [as_stored(face) for face in note.faces if has_new_faces], has_new_name)
-        if visit.is_open:
-            self._written[visit.visit] = note
-        else:
-            self._written.pop(visit.visit, None)
+    def _report(self, note: _Note) -> VisitReport:
+        """What must be stored, given what has been. A visit starts anew when its person has been removed."""
+        before = self._written.get(note.report.visit)
+        if before is None or before.report.arrived != note.report.arrived:
+            return replace(note.report, pictures=list(map(as_stored, note.faces)))
+        has_new_faces = list(before.faces) != list(note.faces)
+        return replace(note.report, is_new=False, pictures=[as_stored(face) for face in note.faces if has_new_faces])

@@ -87,7 +87,7 @@ class TrackedPerson:
         return self.evidence.is_doubted or (self._require_live and not self.life.is_live)
 
     def _is_stranger(self, matcher: Matcher) -> bool:
-        if not (matcher.is_complete and self._is_judgeable):
+        if not (matcher.directory and self._is_judgeable):
             return False
         highest = _STRANGER_MARGIN if self._has_settled else _PASSING_STRANGER_MARGIN
         return not matcher.names or (len(self.evidence) > 0 and self.evidence.best_margin < highest)

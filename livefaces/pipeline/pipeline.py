@@ -20,6 +20,7 @@ from livefaces.results import Analysis, FaceDetail, FaceResult, FrameDetail, Fra
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture, PictureBudget
 from livefaces.sources.pictures import Picture, checked_picture, picture_name, read_picture
+from livefaces.storage.people import Directory
 from livefaces.tracking.tracker import REMEMBER_S, Sighting, Tracker
 from livefaces.vision.confirming import is_convincing
 from livefaces.vision.face import Face
@@ -71,6 +72,10 @@ class Pipeline:
     @property
     def next_track(self) -> int:
         return self._tracker.next_track
+
+    def directory(self) -> Directory | None:
+        """Who is who now, for a moment without a frame."""
+        return self._current_matcher().directory
 
     def identify(self, image_bgr: Picture, source: str = "") -> FrameResult:
         """Every face in one photo, from left to right. The photo may also be a path or a file's bytes."""
@@ -134,7 +139,7 @@ class Pipeline:
         observations = [
             one.observation(self._matcher, verdict.name) for one, verdict in zip(people, verdicts, strict=True)
         ]
-        return Analysis(frame, self._result(frame, verdicts), scene.faces, observations)
+        return Analysis(frame, self._result(frame, verdicts), scene.faces, observations, self._matcher.directory)
 
     def _follow_gallery(self) -> None:
         if (matcher := self._current_matcher()) is not self._matcher:

@@ -109,7 +109,7 @@ class Recorder:
         for file, data in zip(self._files, (frame.jpeg, entry.encode(), f"{result.to_json()}\n".encode()), strict=True):
             file.write(data)
             file.flush()
-        self._write_events(self._visits.see(frame, analysis.observations), frame.index)
+        self._write_events(self._visits.see(frame, analysis.observations, analysis.directory), frame.index)
         self._count += 1
 
     def close(self) -> None:

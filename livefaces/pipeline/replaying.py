@@ -1,7 +1,7 @@
 """A recording as a test: run it again, and compare."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,67 +13,71 @@ from livefaces.identity.index import GalleryIndex
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.pipeline import Pipeline
 from livefaces.pipeline.recording import Recording
-from livefaces.pipeline.visit_tracker import VisitTracker
+from livefaces.pipeline.session import Listener, Session, Sink
 from livefaces.results import Analysis, FrameResult
 from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.frame import Frame
+from livefaces.sources.supplied import SuppliedFrames
 
-Listener = Callable[[Event], object]
 
-
-def play(recording: Recording, listener: Listener) -> Iterator[Analysis]:
-    """The frames with their recorded results. The listener is told the recorded events as they come."""
+def play(recording: Recording, sink: Sink) -> Iterator[Analysis]:
+    """The frames with their recorded results. The sink gets those and the recorded events as they come."""
     events = recording.events() or {}
     for frame, result in recording:
         for event in events.get(frame.index, ()):
-            listener(event)
-        yield Analysis(frame, result)
+            sink.announce(event)
+        sink.write(analysis := Analysis(frame, result))
+        yield analysis
     for event in events.get(None, ()):
-        listener(event)
+        sink.announce(event)
 
 
-def rerun(
-    recording: Recording,
-    home: Path,
-    names_only: bool,
-    export: Path | None = None,
-    progress: Progress = no_progress,
-    listener: Listener = lambda _: None,
-) -> Iterator[Analysis]:
-    """Runs the frames with the recorded settings and the present gallery, or an export's people in its place.
+class Replay:
+    """A session over a recording's frames, with its settings and the present gallery, or an export's people."""
 
-    Raises ReplayMismatch where they differ.
-    """
-    header = recording.header
-    index = GalleryIndex(Settings(header.model, header.attributes, header.max_false_accept, home), progress)
-    expected: deque[FrameResult] = deque()
-    visits, recorded_events = VisitTracker(header.leave_after), None if names_only else recording.events()
+    def __init__(
+        self,
+        recording: Recording,
+        home: Path,
+        names_only: bool,
+        export: Path | None = None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self._recording, self._names_only, header = recording, names_only, recording.header
+        settings = Settings(
+            header.model, header.attributes, header.max_false_accept, home, header.require_live, header.leave_after
+        )
+        index = GalleryIndex(settings, progress)
+        self._matcher = matcher = matcher_of_export(index, export) if export else index.matcher()
+        self._results, self._events = deque[FrameResult](), list[Event]()
+        self._recorded_events = None if names_only else recording.events()
+        attributes = choose_attributes(header.attributes, home, index.model.on_pixels)
+        pipeline = Pipeline(index.model, lambda: matcher, attributes, header.first_track, header.require_live)
+        self.session = Session(SuppliedFrames(self._frames(), may_be_read_ahead=True), pipeline, settings)
+        self.session.sinks.append(Listener(self._events.append))
 
-    def frames() -> Iterator[Frame]:
-        for frame, result in recording:
-            expected.append(result)
+    def checked(self) -> Iterator[Analysis]:
+        """Each frame's analysis. Raises ReplayMismatch at the first result or event that is not the recorded one."""
+        for analysis in filter(None, self.session.analyses()):
+            recorded, frame = self._results.popleft(), analysis.frame
+            if found := list(differences(recorded, analysis.result, self._names_only)):
+                cause = _missing_people(recorded, self._matcher.people) or "; ".join(found[:4])
+                raise ReplayMismatch(f"Frame {frame.index} (at {frame.time_s:.2f} s) differs: {cause}.")
+            self._check_events(frame.index)
+            yield analysis
+        self.session.end_visits()
+        self._check_events(None)
+
+    def _frames(self) -> Iterator[Frame]:
+        for frame, result in self._recording:
+            self._results.append(result)
             yield frame
 
-    def announce(events: list[Event], frame: int | None) -> None:
+    def _check_events(self, frame: int | None) -> None:
         # A kill may have cut off the last events.
-        if recorded_events is not None and (header.frames or frame in recorded_events):
-            _compare_events(recorded_events.get(frame, []), events)
-        for event in events:
-            listener(event)
-
-    matcher = matcher_of_export(index, export) if export else index.matcher()
-    attributes = choose_attributes(header.attributes, home, index.model.on_pixels)
-    pipeline = Pipeline(index.model, lambda: matcher, attributes, header.first_track, header.require_live)
-    for analysis in pipeline.analyse_ahead(frames()):
-        recorded = expected.popleft()
-        if found := list(differences(recorded, analysis.result, names_only)):
-            where = f"Frame {analysis.frame.index} (at {analysis.frame.time_s:.2f} s)"
-            raise ReplayMismatch(
-                f"{where} differs: {_missing_people(recorded, matcher.people) or '; '.join(found[:4])}."
-            )
-        announce(visits.see(analysis.frame, analysis.observations), analysis.frame.index)
-        yield analysis
-    announce(visits.close(), None)
+        if self._recorded_events is not None and (self._recording.header.frames or frame in self._recorded_events):
+            _compare_events(self._recorded_events.get(frame, []), self._events)
+        self._events.clear()
 
 
 def _missing_people(recorded: FrameResult, enrolled: frozenset[str]) -> str | None:

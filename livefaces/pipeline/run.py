@@ -1,26 +1,27 @@
 """A session as the Python API hands it out: results or events, for `for` or for `async for`."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from itertools import islice
 from typing import Generic, Self, TypeVar
 
 from livefaces.pipeline.events import Event
-from livefaces.pipeline.session import Session
+from livefaces.pipeline.session import Listener, Session
 from livefaces.results import FrameResult
 
 Item = TypeVar("Item")
-Opener = Callable[[], AbstractContextManager[Session]]
+Opener = Callable[[], Session]
 
 
 class Feed(Generic[Item]):
-    """Items from a source. It closes at its end, with `close` or a `with` block, or when the last reference goes."""
+    """Items from a source. It closes at its end, with `close`, `with` or `async with`, or when it is dropped."""
 
     def __init__(self, steps: Generator[Item | None, None, None]) -> None:
-        self._steps = steps
+        self._steps, self._stepping = steps, threading.Lock()
 
     def __iter__(self) -> Self:
         return self
@@ -32,16 +33,30 @@ class Feed(Generic[Item]):
         """The same items, worked out in a thread so that the event loop stays free."""
         loop, worker = asyncio.get_running_loop(), ThreadPoolExecutor(1)
         try:
-            while steps := await loop.run_in_executor(worker, lambda: list(islice(self._steps, 1))):
+            while steps := await loop.run_in_executor(worker, self._step):
                 if item := steps[0]:
                     yield item
         finally:
-            worker.submit(self.close)  # after a cancellation, the last step may still be running there
+            worker.submit(self._close_after_the_step)
             worker.shutdown(wait=False)
 
     def close(self) -> None:
         """Releases the source, and ends the visits and the recording."""
         self._steps.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.to_thread(self._close_after_the_step)
+
+    def _step(self) -> list[Item | None]:
+        with self._stepping:
+            return list(islice(self._steps, 1))
+
+    def _close_after_the_step(self) -> None:
+        with self._stepping:  # after a cancellation, the last step may still be running in its thread
+            self.close()
 
     def __enter__(self) -> Self:
         return self
@@ -61,14 +76,16 @@ class Run(Feed[FrameResult]):
         """The arrivals and departures, in place of the results."""
         waiting: deque[Event] = deque()
         self._listeners.append(waiting.append)
-        return Feed(_events(self._steps, waiting))
+        events = Feed(_events(self._steps, waiting))
+        events._stepping = self._stepping  # they advance one generator
+        return events
 
 
 def _results(
     open_session: Opener, listeners: list[Callable[[Event], object]]
 ) -> Generator[FrameResult | None, None, None]:
     with open_session() as session, closing(session.analyses()) as analyses:
-        session.listeners.append(lambda event: [listener(event) for listener in listeners])
+        session.sinks.append(Listener(lambda event: [listener(event) for listener in listeners]))
         for analysis in analyses:
             yield analysis.result if analysis else None
 

@@ -1,11 +1,15 @@
-"""A session: one source through one pipeline, with its visits and outages, and recorded when asked."""
+"""A session: one source through one pipeline, with its visits and outages, and to any number of sinks.
+
+`run`, `serve`, `replay` and the Python API all watch a source through this one class.
+"""
 
 import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.history_writer import HistoryWriter
@@ -21,8 +25,28 @@ from livefaces.sources.opening import Source
 logger = logging.getLogger(__name__)
 
 
-class Session:
-    """Owns its source, and closes it. With a `writer`, its visits go into the history.
+class Sink(Protocol):
+    """Takes a session's results and events. A frame's events come before its analysis."""
+
+    def announce(self, event: Event) -> None: ...
+    def write(self, analysis: Analysis) -> None: ...
+
+
+class Listener:
+    """A sink that calls a function with each event."""
+
+    def __init__(self, call: Callable[[Event], object]) -> None:
+        self._call = call
+
+    def announce(self, event: Event) -> None:
+        self._call(event)
+
+    def write(self, analysis: Analysis) -> None:
+        """It takes no results."""
+
+
+class Session(ExitStack):
+    """Owns its source, and whatever else is entered into it. With a `writer`, its visits go into the history.
 
     `turns` is held for each live frame. Sessions that share one bound how many copies of each network are loaded.
     """
@@ -35,11 +59,14 @@ class Session:
         writer: HistoryWriter | None = None,
         turns: AbstractContextManager | None = None,
     ) -> None:
+        super().__init__()
+        self.callback(source.close)
+        self.callback(self.stop_recording)
         self._turns = turns or nullcontext()
         self.source, self.pipeline, self._settings, self._writer = source, pipeline, settings, writer
         self.visits = VisitTracker(settings.leave_after, keeps_pictures=writer is not None)
-        self.listeners: list[Callable[[Event], object]] = []
-        """Each is called with every event, in the thread that takes the analyses."""
+        self.sinks: list[Sink] = []
+        """They are called in the thread that takes the analyses."""
         self.recorder: Recorder | None = None
         self.outage: str | None = None
         """What is wrong with the source, while it sends no pictures."""
@@ -74,36 +101,46 @@ class Session:
         A file is worked on ahead, unless the session is `interactive`, when a key may start a recording.
         """
         steps: Iterator[Analysis | None]
-        if self.source.live or interactive:
+        if interactive or not self.source.may_be_read_ahead:
             steps = (self._analyse(frame) if frame else None for frame in self.source.poll())
         else:
             steps = self.pipeline.analyse_ahead(map(self._prepared, self.source))
         for analysis in steps:
             self._note_outage(None if analysis else self.source.trouble or self.outage)
-            if analysis and self.recorder:
-                self.recorder.write(analysis)
             if analysis:
-                self._announce(self.visits.see(analysis.frame, analysis.observations))
-            elif self.outage and isinstance(self.source, LiveSource):
-                self._announce(self.visits.wait_until(time.perf_counter() - self.source.started_at))
+                self._take(analysis)
+            else:
+                self._announce(self.visits.follow(self.pipeline.directory()))
+                if self.outage and isinstance(self.source, LiveSource):
+                    self._announce(self.visits.wait_until(time.perf_counter() - self.source.started_at))
             yield analysis
 
-    def close(self) -> None:
-        """Ends the open visits and the recording, and releases the source."""
-        with closing(self.source):
-            try:
-                self._announce(self.visits.close())
-            finally:
-                self.stop_recording()
+    def end_visits(self) -> None:
+        """Announces that everyone has left. Closing the session does this first."""
+        self._announce(self.visits.close())
+
+    def __exit__(self, *failure: object) -> bool:
+        self.callback(self.end_visits)
+        return bool(super().__exit__(*failure))  # type: ignore[arg-type]
+
+    def _take(self, analysis: Analysis) -> None:
+        if self._writer:
+            self._writer.start()
+        if self.recorder:
+            self.recorder.write(analysis)
+        self._announce(self.visits.see(analysis.frame, analysis.observations, analysis.directory))
+        for sink in self.sinks:
+            sink.write(analysis)
 
     def _announce(self, events: list[Event]) -> None:
         if self._writer:
-            self._writer.note(self.visits.present, is_open=True, at_once=False)
+            self._writer.note(self.visits.present, is_open=True)
             if events:
-                self._writer.note(self.visits.take_ended(), is_open=False, at_once=True)
+                self._writer.note(self.visits.take_ended(), is_open=False)
+                self._writer.write_soon()
         for event in events:
-            for listener in self.listeners:
-                listener(event)
+            for sink in self.sinks:
+                sink.announce(event)
 
     def _analyse(self, frame: Frame) -> Analysis:
         with self._turns:

@@ -7,6 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from livefaces.identity.best_views import BestViews
+from livefaces.storage.people import Directory
 from livefaces.tracking.observation import Observation
 from livefaces.tracking.same_person import Context, margin
 from livefaces.vision.face import Face
@@ -30,18 +31,25 @@ def visit_id(wall_time: float, camera: str, track: int) -> str:
 class Visit:
     """The tracks that are taken for one person. Times are the source's."""
 
-    def __init__(self, id_: str, camera: str, first: Observation, time_s: float, keeps_pictures: bool) -> None:
-        self.id, self.camera, self.wall_at_zero, self.latest = id_, camera, 0.0, first
+    def __init__(
+        self, id_: str, camera: str, first: Observation, time_s: float, wall_at_zero: float, keeps_pictures: bool
+    ) -> None:
+        self.id, self.camera, self.latest = id_, camera, first
+        self.wall_at_zero = wall_at_zero
+        """The clock time of the source's start. It is read once, so that a clock that jumps changes no duration."""
         self.first_s = self.last_s = self.approached_s = time_s
         self.seen_for_s = 0.0
+        self.person: int | None = None
         self.name: str | None = None
+        self.is_corrected = False
+        """The user has said whose it is, or is not, and the camera no longer has a say."""
         self.is_announced = self.is_live = self.is_visitor = self._is_stranger = False
         self.seen_with: set[Visit] = set()
         """Those that were in a frame with it."""
         self.tracks: dict[int, Observation] = {}
         """The latest observation of each of its tracks."""
         self._width = 0
-        self._pictures = defaultdict[str | None, BestViews](BestViews) if keeps_pictures else None
+        self._pictures = defaultdict[int | None, BestViews](BestViews) if keeps_pictures else None
 
     @property
     def is_unclear(self) -> bool:
@@ -49,12 +57,12 @@ class Visit:
 
     def pictures(self) -> list[Face]:
         """Its best pictures. Under a name go only those that were taken while the face passed for that name."""
-        return self._pictures[self.name].views() if self._pictures else []
+        return self._pictures[self.person].views() if self._pictures and not self.is_corrected else []
 
-    def see(self, observation: Observation, time_s: float, frame_s: float) -> None:
-        """Adds a frame that lasted `frame_s`."""
+    def see(self, observation: Observation, match: int | None, time_s: float, frame_s: float) -> None:
+        """Adds a frame that lasted `frame_s`, in which the face passed for the person `match`."""
         if self._pictures is not None and observation.fresh_face:
-            self._pictures[observation.match].offer(observation.fresh_face, time_s)
+            self._pictures[match].offer(observation.fresh_face, time_s)
         self.latest = self.tracks[observation.track] = replace(observation, fresh_face=None)
         self.last_s, self.seen_for_s = time_s, self.seen_for_s + frame_s
         self.is_live |= observation.is_live
@@ -62,6 +70,21 @@ class Visit:
         self._is_stranger = observation.is_stranger or (self._is_stranger and self.is_announced)
         if (width := max(observation.box[2:])) > _GROWTH * self._width:
             self._width, self.approached_s = width, time_s
+
+    def follow(self, directory: Directory) -> None:
+        """Takes in any rename, merge, removal or correction by hand."""
+        pictures, was = dict(self._pictures or {}), directory.corrections.get(self.id, self.person)
+        self.is_corrected |= self.id in directory.corrections
+        self.person, self.name = directory.current(was), directory.name_of(self.id, self.person)
+        self._is_stranger |= self.is_corrected
+        if was is not None and self.person is None:
+            # The stay so far has been deleted with its person. What follows is a stranger's.
+            self.first_s, self._is_stranger, self.is_corrected, pictures = self.last_s, True, False, {}
+        if self._pictures is not None:
+            self._pictures.clear()
+            for match, views in pictures.items():
+                if match is None or directory.current(match):
+                    self._pictures[directory.current(match)].take_from(views)
 
     def absorb(self, other: "Visit") -> None:
         """Takes over a visit that turned out to be the same stay. Its name is the caller's to announce."""
@@ -93,7 +116,7 @@ class Visit:
     def merge_score(self, other: "Visit") -> float:
         """By how much the two are alike enough to be one stay. It is negative if they are not."""
         if self.name and other.name:
-            return np.inf if self.name == other.name else -np.inf
+            return np.inf if self.person == other.person else -np.inf
         context = Context.ANYWHERE
         if other in self.seen_with:
             fainter, stronger = sorted((self.latest.contrast, other.latest.contrast))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from livefaces.pipeline.events import Event, Kind, clock_time
 from livefaces.pipeline.visit import Visit, visit_id
 from livefaces.sources.frame import Frame
+from livefaces.storage.people import Directory
 from livefaces.tracking.observation import Observation
 
 STRANGER_WAIT_S, UNCLEAR_WAIT_S = 1.5, 2.8
@@ -25,7 +26,7 @@ class VisitTracker:
         self._leave_after_s, self._keeps_pictures = leave_after_s, keeps_pictures
         self._visits: list[Visit] = []
         self._ended: list[Visit] = []
-        self._time_s = 0.0
+        self._time_s, self._directory = 0.0, Directory.of(())
 
     @property
     def present(self) -> list[Visit]:
@@ -37,13 +38,23 @@ class VisitTracker:
         ended, self._ended = self._ended, []
         return ended
 
-    def see(self, frame: Frame, observations: Sequence[Observation]) -> list[Event]:
+    def follow(self, directory: Directory | None) -> list[Event]:
+        """Brings the open visits in line with the gallery, unless that cannot be read."""
+        if directory is None or directory is self._directory:
+            return []
+        self._directory, unnamed = directory, [visit for visit in self.present if not visit.name]
+        for visit in self._visits:
+            visit.follow(directory)
+        return [self._event("named", visit, self._time_s) for visit in unnamed if visit.name]
+
+    def see(self, frame: Frame, observations: Sequence[Observation], directory: Directory | None) -> list[Event]:
         """The events that one more frame brings."""
-        events = self.close() if frame.time_s < self._time_s else self.wait_until(frame.time_s)
+        events = self.follow(directory)
+        events += self.close() if frame.time_s < self._time_s else self.wait_until(frame.time_s)
         frame_s, self._time_s = min(max(frame.time_s - self._time_s, 0), _LONGEST_FRAME_S), frame.time_s
         in_view = [(self._visit_of(one, frame), one) for one in observations]
         for visit, observation in in_view:
-            visit.see(observation, frame.time_s, frame_s)
+            visit.see(observation, self.person_called(observation.match), frame.time_s, frame_s)
             visit.seen_with.update(other for other, _ in in_view if other is not visit)
         for visit in self._waiting():
             # A hand or a blur can hide a face for a moment, and leave a poor track that ends where the face comes back.
@@ -54,8 +65,7 @@ class VisitTracker:
             ):
                 self._forget(visit)
         for visit, observation in in_view:
-            if observation.name and observation.is_visitor and not visit.name:
-                visit.name = observation.name
+            if observation.is_visitor and self._name(visit, observation.name):
                 events += [self._event("named", visit, frame.time_s)] if visit.is_announced else []
                 events += [] if visit.is_announced else self._judge(visit, frame.time_s)
         return events
@@ -82,16 +92,31 @@ class VisitTracker:
     def _waiting(self) -> list[Visit]:
         return [visit for visit in self._visits if not visit.is_announced]
 
+    def person_called(self, name: str | None) -> int | None:
+        """The id that a name had in the latest frame."""
+        return None if name is None else self._directory.ids.get(name)
+
+    def _name(self, visit: Visit, name: str | None) -> bool:
+        """Gives a name to a visit that has none, and says whether it did."""
+        if visit.name or visit.is_corrected or (person := self.person_called(name)) is None:
+            return False
+        visit.person, visit.name = person, name
+        return True
+
     def _visit_of(self, observation: Observation, frame: Frame) -> Visit:
         visit = next((visit for visit in self._visits if observation.track in visit.tracks), None)
-        if visit and observation.name and observation.name != visit.name and (visit.name or len(visit.tracks) > 1):
+        is_another = (
+            visit and not visit.is_corrected and self.person_called(observation.name) not in (None, visit.person)
+        )
+        if visit and is_another and (visit.name or len(visit.tracks) > 1):
             del visit.tracks[observation.track]  # it joined by its embedding alone, and a name asks for more
             visit = None
-        wall_at_zero, camera = _wall_at_zero(frame), frame.camera or frame.source
         if visit is None:
+            wall_at_zero, camera = _wall_at_zero(frame), frame.camera or frame.source
             id_ = visit_id(wall_at_zero + frame.time_s, camera, observation.track)
-            self._visits.append(visit := Visit(id_, camera, observation, frame.time_s, self._keeps_pictures))
-        visit.wall_at_zero = wall_at_zero  # the clock may have been set, or the machine asleep
+            self._visits.append(
+                visit := Visit(id_, camera, observation, frame.time_s, wall_at_zero, self._keeps_pictures)
+            )
         return visit
 
     def _judge(self, new: Visit, time_s: float) -> Iterator[Event]:
@@ -99,14 +124,13 @@ class VisitTracker:
         if not new.is_visitor:
             self._forget(new)
             return
-        new.name = new.name or new.latest.match
+        self._name(new, new.latest.match)
         others = [visit for visit in self._visits if visit is not new and (visit.is_announced or not new.name)]
         host = max(others, key=lambda visit: (visit.merge_score(new), visit.is_announced), default=None)
         if host and host.merge_score(new) >= 0:
             host.absorb(new)
             self._forget(new)
-            if new.name and not host.name:
-                host.name = new.name
+            if self._name(host, new.name):
                 yield self._event("named", host, time_s)
         elif new.name or (new.seen_for_s >= _SHORTEST_STAY_S and (new.last_s > new.first_s or not new.is_unclear)):
             new.is_announced = True

@@ -10,13 +10,12 @@ from fastapi import APIRouter, Body, Query, Response
 from fastapi.responses import StreamingResponse
 
 from livefaces.errors import Conflict, NotFound
-from livefaces.identity.admitting import Enrolled, enrol_views
+from livefaces.identity.admitting import Enrolled
 from livefaces.pipeline.events import Event
 from livefaces.server.cameras import CameraState
 from livefaces.server.guided import EnrolmentState, GuidedEnrolment
 from livefaces.server.routing import Force, TheService, replies_with
 from livefaces.server.service import Service
-from livefaces.storage.names import clean_name
 from livefaces.vision.face import Face
 
 _EVENTS_WAITING, _LOOK_EVERY_S, _KEEP_ALIVE_EVERY_LOOKS = 200, 0.05, 200
@@ -44,14 +43,14 @@ def start_sitting(
     force: Force = False,
 ) -> EnrolmentState:
     """Start a guided enrolment. Ask for its state at least every ten seconds, or it is cancelled."""
-    worker, name = service.camera(camera), clean_name(name)
+    worker, name = service.camera(camera), service.recognizer.gallery.spelling(name)
     if worker.state().state != "up":
         raise Conflict(f"{camera} sends no pictures. Choose another camera, or upload a photo.")
     if worker.enrolment and worker.enrolment.is_going_on:
         raise Conflict(f"Someone is being enrolled at {camera}. Wait for that to end.")
 
     def enrol(views: Sequence[Face]) -> Enrolled:
-        return enrol_views(service.recognizer.index, name, [views], force=force)
+        return service.recognizer.enroll_views(name, views, force=force)
 
     worker.enrolment = GuidedEnrolment(enrol)
     return worker.enrolment.state()

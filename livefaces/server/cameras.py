@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,10 +11,12 @@ import cv2
 
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.errors import Conflict, LivefacesError
+from livefaces.identity.watch import GalleryWatch
 from livefaces.pipeline.frame_rate import FrameRate
 from livefaces.pipeline.session import Session
 from livefaces.results import Analysis
 from livefaces.server.guided import GuidedEnrolment
+from livefaces.supervisor import supervise
 
 _STUCK_S, _RESTART_S = 15.0, 2.0
 _JPEG_QUALITY = 80
@@ -48,32 +49,36 @@ class CameraState:
 class CameraWorker:
     """Runs a session until it is stopped, and starts another if one fails."""
 
-    def __init__(self, name: str, open_session: Callable[[], Session]) -> None:
-        self.name, self._open_session = name, open_session
+    def __init__(self, name: str, open_session: Callable[[], Session], watch: GalleryWatch) -> None:
+        self.name, self._open_session, self._gallery = name, open_session, watch
         self.enrolment: GuidedEnrolment | None = None
         """The guided enrolment that is going on here, or the last one."""
         self._latest: Analysis | None = None
         self._problem: str | None = None
-        self._present: list[Visitor] = []
+        self._present: list[tuple[str, int | None, bool]] = []
         self._rate, self._frames, self._dropped, self._ticked_at = FrameRate(), 0, 0, time.perf_counter()
         self._overlay, self._drawing = Overlay(mirrored=False), threading.Lock()
         self._drawn: tuple[int, int, bytes] = -1, 0, b""
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._keep_watching, name=f"camera {name}", daemon=True)
+        self._thread: threading.Thread | None = None
 
     def start(self) -> None:
-        self._thread.start()
+        self._thread = supervise("A camera's pipeline", self._keep_watching, self._stopping)
 
     def stop(self, wait_s: float) -> None:
         self._stopping.set()
-        if self._thread.is_alive():
+        if self._thread:
             self._thread.join(max(0.0, wait_s))
 
     def state(self) -> CameraState:
         problem = "It has stopped answering." if time.perf_counter() - self._ticked_at > _STUCK_S else self._problem
         state: Literal["starting", "up", "down"] = "down" if problem else "up" if self._latest else "starting"
         fps = round(self._rate.per_second, 1) if state == "up" and self._rate.per_second else None
-        return CameraState(self.name, state, problem, fps, self._frames, self._dropped, self._present)
+        present = [
+            Visitor(visit, name := self._gallery.directory.name_of(visit, person), is_unclear and name is None)
+            for visit, person, is_unclear in self._present
+        ]
+        return CameraState(self.name, state, problem, fps, self._frames, self._dropped, present)
 
     def picture(self, width: int) -> bytes:
         """The newest frame with its overlay, as a JPEG. The viewer's own thread draws it, once for all who ask."""
@@ -100,19 +105,19 @@ class CameraWorker:
         while not self._stopping.is_set():
             try:
                 self._watch()
-            except Exception as error:  # whatever it is, the other cameras go on, and this one tries again
-                problem = (
-                    str(error) if isinstance(error, LivefacesError) else f"{type(error).__name__} in its pipeline."
-                )
-                if problem != self._problem:
-                    logger.warning("%s: %s Starting it again.", self.name, problem)
-                    logger.debug("The error was:", exc_info=True)
-                self._problem = problem
-            self._latest, self._present, self._ticked_at = None, [], time.perf_counter()
+            except LivefacesError as error:
+                if str(error) != self._problem:
+                    logger.warning("%s: %s Starting it again.", self.name, error)
+                self._problem = str(error)
+            except Exception as error:
+                self._problem = f"{type(error).__name__} in its pipeline."
+                raise
+            finally:
+                self._latest, self._present, self._ticked_at = None, [], time.perf_counter()
             self._stopping.wait(_RESTART_S)
 
     def _watch(self) -> None:
-        with closing(self._open_session()) as session:
+        with self._open_session() as session:
             for analysis in session.analyses():
                 if analysis:
                     self._count(analysis)
@@ -121,7 +126,7 @@ class CameraWorker:
                         self.enrolment.consider(analysis.frame)
                 elif session.outage:
                     self._latest = None  # its names may no longer be true
-                self._present = [Visitor(one.id, one.name, one.is_unclear) for one in session.visits.present]
+                self._present = [(one.id, one.person, one.is_unclear) for one in session.visits.present]
                 self._problem, self._ticked_at = session.outage, time.perf_counter()
                 if self._stopping.is_set():
                     return

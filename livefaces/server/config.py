@@ -11,12 +11,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
 from livefaces.identity.calibration import check_false_accept
 from livefaces.outputs.webhook import signing_key
-from livefaces.pipeline.history_writer import KEEP_MEGABYTES, check_keep_days
 from livefaces.settings import Settings
 from livefaces.sources.addresses import filled, is_url, may_hold_secret, shown_address, split_address
 from livefaces.sources.correction import parse_aspect
+from livefaces.sources.opening import CameraDescription
 from livefaces.sources.unattended import check_source
 from livefaces.storage.names import MAX_NAME_LENGTH, clean_name
+from livefaces.storage.retention import Retention
 from livefaces.vision.table import chosen_model
 
 MOST_CAMERAS = 64
@@ -49,7 +50,7 @@ def _check_file(path: str) -> None:
 
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
     """A path as it is meant in a configuration file: relative to that file."""
-    if is_url(path) or may_hold_secret(path) or not info.context:
+    if path == "-" or is_url(path) or may_hold_secret(path) or not info.context:
         return path
     return str(info.context["folder"] / Path(path).expanduser())
 
@@ -73,6 +74,10 @@ class CameraConfig(_Table):
         if (self.source is None) == (self.camera is None):
             raise ValueError("Give either `source` or `camera`.")
         return self
+
+    def description(self, name: str) -> CameraDescription:
+        camera = None if self.camera is None else str(self.camera)
+        return CameraDescription(self.source, camera, name, self.resolution, self.rotate, self.aspect)
 
 
 class MqttConfig(_Table):
@@ -105,21 +110,33 @@ class Config(_Table):
     max_false_accept: Annotated[float, _checked(check_false_accept)] = Settings.max_false_accept
     require_live: bool = False
     leave_after: Annotated[float, _checked(lambda seconds: Settings(leave_after=seconds))] = Settings.leave_after
-    keep_days: Annotated[float, _checked(check_keep_days)] | None = None
-    keep_megabytes: int = Field(KEEP_MEGABYTES, ge=1)
+    keep_days: Annotated[float, _checked(Retention)] | None = None
+    keep_megabytes: Annotated[int, _checked(lambda megabytes: Retention(megabytes=megabytes))] | None = None
+    events: Annotated[str, AfterValidator(_beside_the_file)] | None = None
 
     def settings(self, home: Path) -> Settings:
         return Settings(self.model, self.attributes, self.max_false_accept, home, self.require_live, self.leave_after)
 
 
-def load_config(path: Path | None, flags: Mapping[str, Any], cameras: list[str], sources: list[str]) -> Config:
-    """The file's settings, with those flags that were given in their place, and their cameras added."""
+def load_config(
+    path: Path | None,
+    flags: Mapping[str, Any],
+    cameras: list[str],
+    sources: list[str],
+    shared: Mapping[str, Any] | None = None,
+) -> Config:
+    """The file's settings, with those flags that were given in their place, and their cameras added.
+
+    `shared` holds the camera keys that flags have given for every camera.
+    """
     stored = _validated(_read(path), path).model_dump(exclude_unset=True) if path else {}
     named = dict(stored.get("cameras", {}))
     for name, fields in [*((f"camera {Path(one).name}", {"camera": one}) for one in cameras), *map(_named, sources)]:
         if name in named:
             raise UnusableInput(f'Two cameras are called "{name}". Give each a name, as in --source door=ADDRESS.')
         named[name] = fields
+    for_all = {key: value for key, value in (shared or {}).items() if value is not None}
+    named = {name: fields | for_all for name, fields in named.items()}
     given = {key: value for key, value in flags.items() if value is not None}
     if "mqtt" in given:
         given["mqtt"] = stored.get("mqtt", {}) | given["mqtt"]

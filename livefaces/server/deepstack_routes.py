@@ -10,12 +10,10 @@ from livefaces.errors import UnusableInput
 from livefaces.server.gate import require_sign_in
 from livefaces.server.people_routes import MOST_PHOTOS
 from livefaces.server.routing import TheService
-from livefaces.server.service import Service
 from livefaces.sources.pictures import read_picture
-from livefaces.storage.names import clean_name
+from livefaces.storage.names import STRANGER
 from livefaces.vision.finder import find_faces
 
-_STRANGER = "unknown"
 Image = Annotated[bytes, File()]
 MinConfidence = Annotated[float, Form(description="It can only make the answer stricter.")]
 
@@ -49,7 +47,7 @@ def recognize(service: TheService, image: Image, min_confidence: MinConfidence =
     predictions = []
     for face in faces:
         confidence = ((face.score or 0) + 1) / 2
-        name, confidence = (face.name, confidence) if face.name and confidence >= min_confidence else (_STRANGER, 0)
+        name, confidence = (face.name, confidence) if face.name and confidence >= min_confidence else (STRANGER, 0)
         predictions.append(_prediction(face.box, confidence) | {"userid": name})
     return {"success": True, "predictions": predictions}
 
@@ -59,12 +57,10 @@ def register(
     service: TheService, userid: Annotated[str, Form()], photos: Annotated[list[bytes], Depends(_every_file)]
 ) -> dict[str, Any]:
     """Add a capture of a person from every file that is sent, under the usual checks."""
-    if clean_name(userid).casefold() == _STRANGER:
-        raise UnusableInput(f'"{_STRANGER}" is what a stranger is called. Choose another name.')
     if len(photos) > MOST_PHOTOS:
         raise UnusableInput(f"Send at most {MOST_PHOTOS} photos at once.")
     with service.at_work:
-        service.recognizer.enroll(_as_enrolled(service, userid), photos)
+        service.recognizer.enroll(userid, photos)
     return {"success": True, "message": "face added"}
 
 
@@ -76,17 +72,9 @@ def list_faces(service: TheService) -> dict[str, Any]:
 
 @router.post("/delete")
 def delete(service: TheService, userid: Annotated[str, Form()]) -> dict[str, Any]:
-    """Delete a person with their visits, for good. The name must be exact."""
-    service.recognizer.gallery.remove(userid)
-    service.recognizer.watch.fresh()
+    """Delete a person with their visits, for good."""
+    service.recognizer.remove(userid)
     return {"success": True}
-
-
-def _as_enrolled(service: Service, userid: str) -> str:
-    """The enrolled spelling of a name, since Double Take sends names in lower case."""
-    name = clean_name(userid)
-    alike = [one for one in service.recognizer.watch.fresh().people if one.casefold() == name.casefold()]
-    return alike[0] if len(alike) == 1 else name
 
 
 def _prediction(box: tuple[int, int, int, int], confidence: float) -> dict[str, Any]:

@@ -4,12 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from livefaces.errors import LivefacesError, Remedy
 from livefaces.identity.admitting import Enrolled
 from livefaces.identity.guided import GuidedCapture
 from livefaces.sources.frame import Frame
+from livefaces.supervisor import note_failure, supervise
 from livefaces.vision.face import Face
 
 _UNWATCHED_S = 10.0
@@ -23,6 +25,9 @@ class EnrolmentState:
     progress: float = 0.0
     """From 0 to 1."""
     remedy: Remedy | None = None
+
+
+_JOB, _FAILED = "A guided enrolment", EnrolmentState("refused", "The server failed, and its log says why. Try again.")
 
 
 class GuidedEnrolment:
@@ -58,7 +63,12 @@ class GuidedEnrolment:
             self.cancel()
         with self._lock:
             if self._state.state == "guiding":
-                guidance = self._capture.consider(frame)
+                try:
+                    guidance = self._capture.consider(frame)
+                except Exception as error:  # the camera goes on without it
+                    self._state = _FAILED
+                    note_failure(_JOB, error)
+                    return
                 self._state = EnrolmentState("guiding", guidance.instruction, round(min(guidance.progress, 1.0), 2))
                 if guidance.is_done:
                     self._finish()
@@ -68,7 +78,7 @@ class GuidedEnrolment:
 
     def _finish(self) -> None:
         capture, self._capture, self._state = self._capture, GuidedCapture(), EnrolmentState("storing", "Storing…", 1.0)
-        threading.Thread(target=self._store, args=(capture,), daemon=True).start()
+        supervise(_JOB, partial(self._store, capture))
 
     def _store(self, capture: GuidedCapture) -> None:
         try:
@@ -76,3 +86,6 @@ class GuidedEnrolment:
             self._state = EnrolmentState("enrolled", " ".join([f"Enrolled {enrolled.name}.", *enrolled.warnings]), 1.0)
         except LivefacesError as error:
             self._state = EnrolmentState("refused", str(error), remedy=error.remedy)
+        except Exception:
+            self._state = _FAILED
+            raise

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.server.config import Config
+from livefaces.supervisor import supervise
 
 _EVERYWHERE = ("0.0.0.0", "::", "")
 _GOODBYE_S = 0.5
@@ -66,8 +67,7 @@ def serving(app: ASGIApp, listener: socket.socket, config: Config) -> Iterator[t
     except (ssl.SSLError, OSError):
         raise UnusableInput("The TLS certificate and key must be a readable, matching pair in PEM.") from None
     server = uvicorn.Server(options)
-    thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
-    thread.start()
+    thread = supervise("The HTTP server", lambda: server.run([listener]))
     try:
         yield thread
     finally:

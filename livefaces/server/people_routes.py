@@ -10,22 +10,12 @@ from livefaces.errors import NotFound
 from livefaces.identity.admitting import Enrolled
 from livefaces.results import FrameResult
 from livefaces.server.routing import TheService, replies_with
-from livefaces.storage.gallery import Person
-from livefaces.storage.names import clean_name
+from livefaces.storage.gallery import CaptureEntry, Person
 
 MOST_PHOTOS = 20
-_LARGEST_ID = 2**63 - 1
+CaptureId = Annotated[int, Path(ge=0, le=2**63 - 1)]
 
 router = APIRouter(tags=["people"])
-
-
-@dataclass(frozen=True)
-class CaptureEntry:
-    """`number` counts a person's captures from 1, and `id` finds the picture."""
-
-    number: int
-    id: int
-    added: str
 
 
 @dataclass(frozen=True)
@@ -36,8 +26,8 @@ class PersonDetail:
 
 @dataclass(frozen=True)
 class ListedPerson(Person):
-    picture: int
-    """The id of their first capture."""
+    picture: int | None
+    """The id of their first capture, if they have one."""
 
 
 @router.post("/identify")
@@ -52,7 +42,7 @@ def list_people(service: TheService) -> list[ListedPerson]:
     """Everyone enrolled, by name."""
     gallery = service.recognizer.gallery
     firsts = gallery.first_captures()
-    return [ListedPerson(**vars(one), picture=firsts[one.name]) for one in gallery.people() if one.name in firsts]
+    return [ListedPerson(**vars(one), picture=firsts.get(one.id)) for one in gallery.people()]
 
 
 @router.post("/people", status_code=HTTPStatus.CREATED)
@@ -66,15 +56,14 @@ def enrol(
 ) -> Enrolled:
     """Add a capture of a person from each photo: all of them, or none."""
     with service.at_work:
-        return service.recognizer.enroll(clean_name(name), image, face=face, replace=replace, force=force)
+        return service.recognizer.enroll(name, image, face=face, replace=replace, force=force)
 
 
 @router.get("/people/{name:path}")
 def show_person(service: TheService, name: str) -> PersonDetail:
     """One person's captures."""
     gallery = service.recognizer.gallery
-    listed = enumerate(zip(gallery.capture_ids(name), gallery.capture_dates(name), strict=False), start=1)
-    return PersonDetail(clean_name(name), [CaptureEntry(number, id_, added) for number, (id_, added) in listed])
+    return PersonDetail(gallery.require(name), gallery.captures(name))
 
 
 @router.patch("/people/{name:path}", status_code=HTTPStatus.NO_CONTENT)
@@ -83,13 +72,13 @@ def rename(
     name: str,
     new_name: Annotated[str, Body()],
     merge: Annotated[bool, Body(description="Join them to the person who has that name.")] = False,
+    force: Annotated[bool, Body(description="Merge two people who do not look alike.")] = False,
 ) -> None:
     """Rename a person, or merge them into another. Their visits follow."""
     if merge:
-        service.recognizer.gallery.merge(name, new_name)
+        service.recognizer.merge(name, new_name, force=force)
     else:
-        service.recognizer.gallery.rename(name, new_name)
-    service.recognizer.watch.fresh()
+        service.recognizer.rename(name, new_name)
 
 
 @router.delete("/people/{name:path}", status_code=HTTPStatus.NO_CONTENT)
@@ -97,12 +86,17 @@ def remove(
     service: TheService, name: str, capture: Annotated[int | None, Query(description="Only this number.")] = None
 ) -> None:
     """Delete a person with their visits, or one of their captures, for good."""
-    service.recognizer.gallery.remove(name, capture)
-    service.recognizer.watch.fresh()
+    service.recognizer.remove(name, capture)
+
+
+@router.delete("/captures/{id}", status_code=HTTPStatus.NO_CONTENT)
+def remove_capture(service: TheService, id: CaptureId) -> None:
+    """Delete a capture for good. Its person stays, and one that is already gone is passed over."""
+    service.recognizer.remove_capture(id)
 
 
 @router.get("/captures/{id}/picture", **replies_with("image/png"))
-def capture_picture(service: TheService, id: Annotated[int, Path(ge=0, le=_LARGEST_ID)]) -> Response:
+def capture_picture(service: TheService, id: CaptureId) -> Response:
     """A capture's best view."""
     if (capture := service.recognizer.gallery.capture(id)) is None:
         raise NotFound(f"There is no capture {id}.")

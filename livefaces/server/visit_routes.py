@@ -10,8 +10,8 @@ from livefaces.errors import NotFound
 from livefaces.identity.naming import Named, by_person, check_visit
 from livefaces.server.routing import Force, TheService, csv_reply, replies_with
 from livefaces.storage import tables
+from livefaces.storage.corrections import Unnamed
 from livefaces.storage.history import StoredVisit
-from livefaces.storage.names import clean_name
 from livefaces.storage.tables import AttendanceRow, VisitRow
 
 _MOST_LISTED, _STRANGERS_GROUPED = 10_000, 1000
@@ -19,9 +19,10 @@ _MOST_LISTED, _STRANGERS_GROUPED = 10_000, 1000
 router = APIRouter(tags=["visits"])
 
 
-def _since(
-    since: Annotated[str | None, Query(description="Such as today, 2h, 7d or 2027-01-31.")] = None,
-) -> float | None:
+When = Annotated[str | None, Query(description="Such as today, 2h, 7d or 2027-01-31.")]
+
+
+def _since(since: When = None) -> float | None:
     return tables.parse_when(since) if since else None
 
 
@@ -37,9 +38,13 @@ class _Filters:
     camera: str | None = None
 
     def visits(self, before: str | None = None, limit: int | None = None) -> list[StoredVisit]:
-        name = clean_name(self.name) if self.name else None
         return self.service.history.visits(
-            since=self.since, before=before, name=name, unknown=self.unknown, camera=self.camera or None, limit=limit
+            since=self.since,
+            before=before,
+            name=self.name or None,
+            unknown=self.unknown,
+            camera=self.camera or None,
+            limit=limit,
         )
 
 
@@ -71,13 +76,13 @@ def visits_as_csv(filters: Filters) -> Response:
 
 
 @router.get("/attendance")
-def attendance(service: TheService, since: Since) -> list[AttendanceRow]:
+def attendance(service: TheService, since: When = None) -> list[AttendanceRow]:
     """Everyone enrolled: when they were first and last seen, or that they were absent."""
-    return tables.attendance(service.recognizer.settings.home, since)
+    return service.recognizer.attendance(since=since)
 
 
 @router.get("/attendance.csv", **replies_with("text/csv"))
-def attendance_as_csv(service: TheService, since: Since) -> Response:
+def attendance_as_csv(service: TheService, since: When = None) -> Response:
     return csv_reply(attendance(service, since), list(AttendanceRow.__annotations__), "attendance")
 
 
@@ -120,20 +125,27 @@ def name_visit(
     service: TheService,
     visit: str,
     name: Annotated[str, Body()],
+    enroll: Annotated[bool, Body(description="False names only this visit, and adds no capture.")] = True,
     force: Force = False,
 ) -> Named:
-    """Enrol the stranger in a visit, and give their other stored visits the name too."""
+    """Give any visit a name. Its face is enrolled, and the unnamed visits that match get the name too."""
     with service.at_work:
-        return service.recognizer.name_visit(visit, name, force=force)
+        return service.recognizer.name_visit(visit, name, enroll=enroll, force=force)
+
+
+@router.delete("/visits/{visit}/name")
+def unname_visit(service: TheService, visit: str) -> Unnamed:
+    """Take back a visit's name, the capture that came from it, and the visits that were named along with it."""
+    return service.recognizer.unname_visit(visit)
 
 
 @router.delete("/visits/{visit}", status_code=HTTPStatus.NO_CONTENT)
 def remove_visit(service: TheService, visit: str) -> None:
     """Delete a visit with its pictures, for good."""
-    service.history.remove([service.history.visit(visit).visit])
+    service.recognizer.remove_visits([service.history.visit(visit).visit])
 
 
 @router.post("/visit-removals", status_code=HTTPStatus.NO_CONTENT)
 def remove_visits(service: TheService, visits: Annotated[list[str], Body(embed=True, max_length=_MOST_LISTED)]) -> None:
     """Delete several visits at once, by their whole ids. One that is already gone is passed over."""
-    service.history.remove([visit for visit in visits if visit.isascii()])
+    service.recognizer.remove_visits([visit for visit in visits if visit.isascii()])

@@ -24,6 +24,12 @@ _HARMLESS_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_SEGMENT = re.compile(r"[\w.@%+~ -]*")
+_BEFORE_A_PASSWORD = re.compile(r"admin\w*|root|guest|operator|user\w*|login|auth|pass\w*|pwd|token|key", re.IGNORECASE)
+_USUAL_SEGMENT = re.compile(
+    r"(?:api|v|cgi(?:-bin)?|axis-\w+|isapi|onvif|stream(?:ing|s)?|live|media|videos?|images?|cam(?:era)?s?|ch(?:annels?)?"
+    r"|h26[45]|mjpe?g|jpe?g|mpeg4|main|sub|profile|track|unicast|)\d{0,3}",
+    re.IGNORECASE,
+)
 _TOKEN = re.compile(r"(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{16,}|[0-9a-f]{8}-[0-9a-f]{4}-")
 _PLACEHOLDER = re.compile(r"\$\{(?:file:(?P<file>[^}]+)|(?P<variable>\w+))\}")
 
@@ -66,14 +72,21 @@ def shown_address(address: str) -> str:
     parts = _parted(address)
     path, _, query = parts.rest.partition("?")
     segments = []
-    for segment in path.split("/"):
+    for place, segment in enumerate(pieces := path.split("/")):
         if not _PLAIN_SEGMENT.fullmatch(segment):  # parameters in the path, whose values may go on past a slash
             query = f"{path[path.index(segment) :]}&{query}"
             segments.append(_HIDDEN)
             break
-        segments.append(_HIDDEN if _TOKEN.search(segment) else segment)
+        segments.append(_HIDDEN if _TOKEN.search(segment) or _may_be_a_login(pieces, place) else segment)
     parameters = [one for one in re.split(r"[&;]|_(?=[a-z]+=)", query) if _HARMLESS_PARAMETER.fullmatch(one)]
     return f"{parts.scheme}{parts.host}{'/'.join(segments)}{'?' if parameters else ''}{'&'.join(parameters)}"
+
+
+def _may_be_a_login(segments: list[str], place: int) -> bool:
+    """Whether a part of a path may be a user or a password, as in /admin/hunter2/stream. The first part is empty."""
+    if place and _BEFORE_A_PASSWORD.fullmatch(segments[place - 1]):
+        return True
+    return len(segments) > 3 and 0 < place < len(segments) - 1 and not _USUAL_SEGMENT.fullmatch(segments[place])
 
 
 def shown_path(path: Path | str) -> str:

@@ -13,6 +13,7 @@ from livefaces.errors import LivefacesError, Unavailable
 from livefaces.sources.capture import Capture, describe_mode, frame_rate, grabbed, retrieved
 from livefaces.sources.correction import NO_CORRECTION, Correction
 from livefaces.sources.frame import Frame
+from livefaces.supervisor import supervise
 
 STALLED_S = 1.5
 WARM_UP_S = 4.0
@@ -31,7 +32,7 @@ class LiveSource:
     starts in an outage, and is opened when it can be.
     """
 
-    live = True
+    live, may_be_read_ahead = True, False
 
     def __init__(
         self,
@@ -52,12 +53,17 @@ class LiveSource:
         self._is_after_break, self._last_rows = False, np.zeros(0)
         self._cause = f"{name} sends no pictures."
         self._arrival, self._closed = threading.Condition(), threading.Event()
-        first = self._warmed_up(capture) if capture else None
+        try:
+            first = self._warmed_up(capture) if capture else None
+        except LivefacesError:
+            if capture:
+                capture.release()
+            raise
         if first is not None:
             self.started_at = self._arrived_at = time.perf_counter()
             self._newest = Frame(correction.apply(first), 0.0, 0, name, self.camera, time.time())
-        self._thread = threading.Thread(target=self._keep_reading, args=(capture,), daemon=True)
-        self._thread.start()
+        self._capture = capture
+        self._thread = supervise("A camera's reader", self._keep_reading, self._closed)
         _reading.add(self)
 
     @property
@@ -85,7 +91,7 @@ class LiveSource:
         self._thread.join(wait_s)
 
     def _warmed_up(self, capture: Capture) -> np.ndarray:
-        """The first real picture of a capture that has just been opened. Without one it is released, and raises."""
+        """The first real picture of a capture that has just been opened. Raises if there is none."""
         picture, give_up_at = None, time.perf_counter() + WARM_UP_S
         while not self._closed.is_set():
             picture = retrieved(capture) if grabbed(capture) else None
@@ -94,29 +100,27 @@ class LiveSource:
                 break
             self._closed.wait(_AFTER_A_BAD_FRAME_S)
         if picture is None:
-            capture.release()
             raise Unavailable(f"{self.name} opens but sends no pictures. Check that no other program is using it.")
         self.fps = frame_rate(capture, slowest=1)
         device = getattr(capture, "device_name", "")
         self.description = f"{self.name}{f' ({device})' if device else ''}: {describe_mode(capture, picture)}"
         return picture
 
-    def _keep_reading(self, capture: Capture | None) -> None:
-        while not self._closed.is_set():
-            if capture is None:
-                try:
-                    capture = self._reopen()
-                    self._is_after_break = True
+    def _keep_reading(self) -> None:
+        capture, self._capture = self._capture, None
+        while capture or not self._closed.is_set():
+            try:
+                if capture is None:
+                    capture, self._is_after_break = self._reopen(), True
                     self._take(self._warmed_up(capture))
-                except LivefacesError as error:
-                    capture, self._cause = None, str(error)
-            if capture is not None:
                 self._read_until_it_fails(capture)
-                capture.release()
-                capture = None
+            except LivefacesError as error:
+                self._cause = str(error)
+            finally:
+                if capture:
+                    capture.release()
+            capture = None
             self._closed.wait(_RETRY_S)
-        if capture is not None:
-            capture.release()
 
     def _read_until_it_fails(self, capture: Capture) -> None:
         changed_at = time.perf_counter()

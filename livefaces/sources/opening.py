@@ -1,48 +1,73 @@
-"""From what a user names to a source of frames."""
+"""From what a user says of a camera to a source of frames."""
 
 import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from livefaces.errors import UnusableInput
 from livefaces.sources.addresses import is_url, shown_address, usable_address
-from livefaces.sources.camera import DEFAULT_RESOLUTION, open_camera, open_camera_first
-from livefaces.sources.correction import NO_CORRECTION, Correction
+from livefaces.sources.camera import open_camera, open_camera_first
+from livefaces.sources.correction import Correction
+from livefaces.sources.frame import Frame
 from livefaces.sources.live import LiveSource
 from livefaces.sources.stream import Stream
+from livefaces.sources.supplied import SuppliedFrames
+from livefaces.sources.unattended import open_unattended
 from livefaces.sources.video import VideoFile
 
-Source = VideoFile | LiveSource
-Where = str | os.PathLike[str] | int | None
-"""A video file, a stream's address, or a camera's number."""
+Source = VideoFile | LiveSource | SuppliedFrames
+Where = str | os.PathLike[str] | int | Iterable[Frame] | None
+"""A video file, a stream's address, a camera's number, or a program's own frames."""
 
 
-def open_source(
-    source: Where = None,
-    camera: int | str | None = None,
-    resolution_wh: tuple[int, int] = DEFAULT_RESOLUTION,
-    *,
-    name: str = "",
-    wait: bool = False,
-    correction: Correction = NO_CORRECTION,
-) -> Source:
-    """A video file or stream, or else a camera, by default the first. Iterate it for frames, then close it.
+@dataclass(frozen=True)
+class CameraDescription:
+    """A video file, stream or iterable of frames as `source`, or else a `camera`, by default the first."""
 
-    Args:
-        name: What its frames give as their camera.
-        wait: Whether a camera or stream that is down is waited for, rather than refused.
-    """
-    if source is not None and camera is not None:
-        raise UnusableInput("Give a camera or a source, not both.")
-    if source is None or isinstance(source, int):
-        which = str(source or camera or 0)
-        capture = None if wait else open_camera_first(which, resolution_wh)
-        reopen = partial(open_camera, which, resolution_wh)
-        return LiveSource(reopen, f"camera {which}", name, is_camera=True, capture=capture, correction=correction)
-    if not is_url(address := os.fspath(source)):
-        return VideoFile.open(Path(source), name, correction)
-    usable_address(address)  # a mistake in it is not worth waiting for
-    stream, shown = None if wait else Stream(address), shown_address(address)
-    if stream and (served := stream.served_file()):
-        return VideoFile(served, shown, name, correction)
-    return LiveSource(partial(Stream, address), shown, name, is_camera=False, capture=stream, correction=correction)
+    source: Where = None
+    camera: int | str | None = None
+    name: str = ""
+    """What its frames and events give as their camera."""
+    resolution: str = "640x480"
+    """The size to ask of a camera."""
+    rotate: int = 0
+    aspect: str | None = None
+    wait: bool = False
+    """Whether a camera or stream that is down is waited for, rather than refused."""
+
+    def __post_init__(self) -> None:
+        if self.source is not None and self.camera is not None:
+            raise UnusableInput("Give a camera or a source, not both.")
+        if not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", self.resolution):
+            raise UnusableInput(f"A resolution is a size such as 1280x720, not {self.resolution}.")
+        Correction(self.rotate, self.aspect)
+
+    @property
+    def files(self) -> list[Path]:
+        """What is read, and so must not be written."""
+        return [Path(self.source)] if isinstance(self.source, str | os.PathLike) else []
+
+    def open(self, unattended: bool = False) -> Source:
+        """Iterate it for frames, then close it. If it is `unattended`, anything is waited for, and a file loops."""
+        source, name, correction = self.source, self.name, Correction(self.rotate, self.aspect)
+        if source is None or isinstance(source, int):
+            which, (width, height) = str(source or self.camera or 0), map(int, self.resolution.lower().split("x"))
+            capture = None if self.wait or unattended else open_camera_first(which, (width, height))
+            reopen = partial(open_camera, which, (width, height))
+            return LiveSource(reopen, f"camera {which}", name, is_camera=True, capture=capture, correction=correction)
+        if not isinstance(source, str | os.PathLike):
+            if not isinstance(source, Iterable):
+                raise UnusableInput(f"A source is a file, an address or frames, not {type(source).__name__}.")
+            return SuppliedFrames(source, name, correction)
+        if unattended:
+            return open_unattended(os.fspath(source), name, correction)
+        if not is_url(address := os.fspath(source)):
+            return VideoFile.open(Path(source), name, correction)
+        usable_address(address)  # a mistake in it is not worth waiting for
+        stream, shown = None if self.wait else Stream(address), shown_address(address)
+        if stream and (served := stream.served_file()):
+            return VideoFile(served, shown, name, correction)
+        return LiveSource(partial(Stream, address), shown, name, is_camera=False, capture=stream, correction=correction)

@@ -33,7 +33,7 @@ class VideoFile:
     """Every frame, at the time that the file gives it. A file that is cut short raises after its last frame."""
 
     live = mirrored = False
-    trouble = None
+    trouble, may_be_read_ahead = None, True
 
     def __init__(
         self,

@@ -11,9 +11,10 @@ from pydantic_core import from_json
 
 from livefaces.errors import UnusableInput
 from livefaces.storage.formats import check_version, reading
-from livefaces.storage.gallery import Capture, Gallery
+from livefaces.storage.gallery import Capture, StoredGallery
 from livefaces.storage.home import replacing
 from livefaces.storage.names import clean_name
+from livefaces.storage.outputs import check_whole_file
 
 VERSION = 2
 """Version 1 is the same, with one view in every capture."""
@@ -28,11 +29,12 @@ class _Manifest(BaseModel):
     """The person of capture N, whose files are N.png and N.landmarks. No name is ever part of a path."""
 
 
-def export_gallery(gallery: Gallery, path: Path) -> int:
+def export_gallery(gallery: StoredGallery, path: Path, overwrite: bool = False) -> int:
     """Writes every capture to one file, and returns how many."""
+    check_whole_file(path, gallery.home, overwrite)
     names: list[str] = []
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        for capture in filter(None, map(gallery.capture, gallery.capture_ids())):
+        for capture in gallery.all_captures():
             archive.writestr(f"{len(names)}.png", capture.png)
             archive.writestr(f"{len(names)}.landmarks", capture.landmarks)
             names.append(capture.name)

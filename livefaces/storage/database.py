@@ -1,104 +1,138 @@
-"""An owner-only SQLite file whose deletions leave no trace.
-
-`secure_delete` zeroes deleted rows, but not the stale copies that stay in a page when its rows move to another.
-Rewriting the whole file would remove those, but takes seconds. So a large row starts with a page of padding, which
-pushes all that it holds into overflow pages, and those never move. Small tables and indexes are rebuilt instead.
-"""
+"""Transactions on a home's owner-only SQLite files. One transaction may span both, and is then whole across them."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from livefaces.errors import Unavailable
 from livefaces.storage.formats import check_version
-from livefaces.storage.home import open_private
+from livefaces.storage.home import finish_restoring, open_private
+from livefaces.storage.migration import migrate_gallery, migrate_history
+from livefaces.storage.schema import GALLERY, HISTORY, PAGE_BYTES, Format
 
-_PAGE_BYTES = 4096
-PADDING = f"padding BLOB NOT NULL DEFAULT (zeroblob({_PAGE_BYTES}))"
-"""The column that comes before anything personal in a large row."""
-_WAIT_FOR_A_LOCK_S = 60
-_PRAGMAS = (
-    f"page_size = {_PAGE_BYTES}",
-    "secure_delete = ON",
-    "temp_store = MEMORY",
-    "foreign_keys = ON",
-    "trusted_schema = OFF",
-)
+WAIT_FOR_A_LOCK_S, BRIEF_WAIT_S = 20.0, 0.6
+"""The brief wait is for work that is tried again anyway. While a writer waits, nobody can read."""
+ALIASES = "main", "second"
+"""What a transaction calls the files that are there."""
+_PRAGMAS = ("secure_delete = ON", "temp_store = MEMORY", "foreign_keys = ON", "trusted_schema = OFF")
+_SHRINKS_ON_DELETION = "auto_vacuum = FULL"
+
+
+class DiskFull(Unavailable):
+    """A change did not fit on the disk. A smaller one may."""
+
+
+class Locked(Unavailable):
+    """Another program holds a file."""
 
 
 @dataclass(frozen=True)
 class Database:
-    """Each `transaction` has a connection of its own, so any number of threads and processes may share the file."""
+    """Each `transaction` has a connection of its own, so any number of threads and processes may share a home."""
 
-    path: Path
-    title: str
-    version: int
-    schema: Sequence[str]
-    if_damaged: str
-    """What the user can do then."""
-    upgrade: Callable[[sqlite3.Connection], None] | None = None
-    """Brings an older file up to `version`, before it is first written. Older files are read as they are."""
+    home: Path
+    wait_s: float = WAIT_FOR_A_LOCK_S
+
+    def path(self, file: Format) -> Path:
+        return self.home / file.file_name
+
+    def has(self, file: Format) -> bool:
+        try:
+            finish_restoring(self.home)
+            return self.path(file).exists()
+        except OSError as error:
+            raise Unavailable(f"Cannot use the {file.title} {self.path(file)}: {error.strerror}.") from None
 
     @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """All of the block's changes, or none. Reading a file that is not there gives empty tables, and makes none."""
-        try:
-            is_there = self.path.exists()
-        except OSError as error:
-            raise Unavailable(f"Cannot use the {self.title} {self.path}: {error.strerror}.") from None
-        if write and not is_there:
-            open_private(self.path, "ab").close()  # SQLite gives its journal the same mode
-        with self._connection(self.path if write or is_there else ":memory:") as db:
+    def transaction(
+        self, *files: Format, write: bool = False, create: Sequence[Format] = ()
+    ) -> Iterator[sqlite3.Connection]:
+        """All of the block's changes, or none. A file that is not there has empty tables, unless it is to be created.
+
+        Give the gallery first, so that two transactions never wait for each other.
+        """
+        while True:
+            with self._begun(files, write or bool(create), create) as (db, versions):
+                if not (outdated := [file for file, (_, version) in versions.items() if version < file.version]):
+                    yield db
+                    return
+            self._migrate(outdated[0])
+
+    def check_integrity(self, file: Format) -> None:
+        with self.transaction(file) as db:
+            if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise self.damaged(file, verdict)
+
+    def damaged(self, file: Format, cause: object) -> Unavailable:
+        return Unavailable(f"The {file.title} {self.path(file)} is damaged: {cause}. {file.if_damaged}")
+
+    def _migrate(self, file: Format) -> None:
+        files = (GALLERY,) if file is GALLERY else (GALLERY, HISTORY)
+        with self._begun(files, write=True, create=files) as (db, versions):
+            try:
+                if (gallery := versions[GALLERY])[1] < GALLERY.version:
+                    migrate_gallery(db, *gallery)
+                if is_history_migrated := file is HISTORY and versions[HISTORY][1] < HISTORY.version:
+                    migrate_history(db, versions[HISTORY][0])
+            except TypeError:
+                raise self.damaged(file, "a name or date is not text") from None
+        if is_history_migrated:
+            # Only a rewritten file can give space back. Without the room for that, it reuses its own.
+            with suppress(sqlite3.Error), closing(sqlite3.connect(self.path(HISTORY), isolation_level=None)) as db:
+                db.executescript(f"PRAGMA secure_delete = ON; PRAGMA {_SHRINKS_ON_DELETION}; VACUUM")
+
+    @contextmanager
+    def _begun(
+        self, files: Sequence[Format], write: bool, create: Sequence[Format]
+    ) -> Iterator[tuple[sqlite3.Connection, dict[Format, tuple[str, int]]]]:
+        """A transaction, with each file's alias and version."""
+        for file in create:
+            if not self.has(file):
+                open_private(self.path(file), "ab").close()  # SQLite gives its journal the same mode
+        present = [file for file in files if self.has(file)]
+        aliases = dict(zip(present, ALIASES, strict=False))
+        first = self.path(present[0]) if present else ":memory:"
+        with (
+            self._explained(*present or files),
+            closing(sqlite3.connect(first, timeout=self.wait_s, isolation_level=None)) as db,
+        ):
+            for pragma in _PRAGMAS:
+                db.execute(f"PRAGMA {pragma}")
+            for file, alias in aliases.items():
+                with self._explained(file):
+                    if alias != "main":
+                        db.execute(f"ATTACH ? AS {alias}", (bytes(self.path(file)),))
+                    if not db.execute(f"SELECT 1 FROM {alias}.sqlite_master").fetchone() and write:
+                        db.execute(f"PRAGMA {alias}.page_size = {PAGE_BYTES}")
+                        db.execute(f"PRAGMA {alias}.{_SHRINKS_ON_DELETION}")
             db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                found = db.execute("PRAGMA user_version").fetchone()[0]
-                check_version(self.title, self.path, found, self.version)
-                if write and found < self.version and self.upgrade:
-                    self.upgrade(db)
-                    db.execute(f"PRAGMA user_version = {self.version}")
-            elif write:
-                self._create(db)
-            else:
-                with self._connection(":memory:") as empty:
-                    yield self._create(empty)
-                return
-            yield db
+            yield db, {file: self._prepared(db, file, aliases.get(file), write) for file in files}
             db.execute("COMMIT")
 
-    def check_integrity(self) -> None:
-        with self.transaction() as db:
-            if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise self.damaged(verdict)
-
-    def text(self, value: object) -> str:
-        """A value that must be text."""
-        if not isinstance(value, str):
-            raise self.damaged("a name or date is not text")
-        return value
-
-    def damaged(self, cause: object) -> Unavailable:
-        return Unavailable(f"The {self.title} {self.path} is damaged: {cause}. {self.if_damaged}")
-
-    def _create(self, db: sqlite3.Connection) -> sqlite3.Connection:
-        for statement in (*self.schema, f"PRAGMA user_version = {self.version}"):
-            db.execute(statement)
-        return db
+    def _prepared(self, db: sqlite3.Connection, file: Format, alias: str | None, write: bool) -> tuple[str, int]:
+        if alias and db.execute(f"SELECT 1 FROM {alias}.sqlite_master").fetchone():
+            version = db.execute(f"PRAGMA {alias}.user_version").fetchone()[0]
+            check_version(file.title, self.path(file), version, file.version)
+            return alias, version
+        file.create(db, alias := alias if alias and write else "temp")
+        return alias, file.version
 
     @contextmanager
-    def _connection(self, path: Path | str) -> Iterator[sqlite3.Connection]:
+    def _explained(self, *files: Format) -> Iterator[None]:
         try:
-            with closing(sqlite3.connect(path, timeout=_WAIT_FOR_A_LOCK_S, isolation_level=None)) as db:
-                for pragma in _PRAGMAS:
-                    db.execute(f"PRAGMA {pragma}")
-                yield db
+            yield
         except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
             code = getattr(error, "sqlite_errorname", "")
+            what = f"the {files[0].title} {self.path(files[0])}" if len(files) == 1 else f"the data in {self.home}"
+            failure = f"Cannot use {what}: {error}."
             if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                remedy = "Nothing was changed. Check that the disk has room."
-            elif code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_BUSY")):
-                remedy = "Check its permissions, and that no other program holds it."
-            else:
-                raise self.damaged(error) from None
-            raise Unavailable(f"Cannot use the {self.title} {self.path}: {error}. {remedy}") from None
+                raise DiskFull(f"{failure} Nothing was changed. Check that the disk has room.") from None
+            if code.startswith("SQLITE_BUSY"):
+                raise Locked(f"{failure} Another program holds it. Close that, or try again.") from None
+            if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise Unavailable(f"{failure} Check its permissions, and that the disk has room.") from None
+            if len(files) == 1:
+                raise self.damaged(files[0], error) from None
+            raise Unavailable(f"{failure} It is damaged, and `livefaces doctor` says where.") from None

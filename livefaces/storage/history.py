@@ -1,112 +1,94 @@
-"""The visit history: one SQLite file of visits, each with its best few pictures, kept for a limited time."""
+"""The history of visits, each with its best few pictures, kept for a limited time."""
 
+import json
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from livefaces.errors import NotFound, UnusableInput
-from livefaces.storage.database import PADDING, Database
+from livefaces.errors import LivefacesError, NotFound, UnusableInput
+from livefaces.storage.database import BRIEF_WAIT_S, WAIT_FOR_A_LOCK_S, Database
+from livefaces.storage.people import find_person
+from livefaces.storage.retention import Clock, Retention, delete_visits, kept_since, tidy
+from livefaces.storage.schema import GALLERY, HISTORY
 
-VERSION = 1
 SILENT_FOR_S = 30.0
 """A visit that is still marked open, but has not been written for this long, was cut off by a kill."""
-_SCHEMA = (
-    # Times are seconds since 1970. Ids sort by arrival.
-    """CREATE TABLE visits (
-        id TEXT PRIMARY KEY, camera TEXT NOT NULL, name TEXT, arrived REAL NOT NULL, last_seen REAL NOT NULL,
-        open_until REAL NOT NULL, is_live INTEGER NOT NULL, is_unclear INTEGER NOT NULL, expires REAL NOT NULL
-    ) WITHOUT ROWID""",
-    # A visit's id comes after the padding too, so pictures are found through the index alone.
-    f"""CREATE TABLE pictures (
-        {PADDING}, visit TEXT NOT NULL, place INTEGER NOT NULL, looks BLOB NOT NULL, landmarks BLOB NOT NULL,
-        jpeg BLOB NOT NULL)""",
-    "CREATE INDEX pictures_by_visit ON pictures (visit, place)",
-)
-_COLUMNS = "id, camera, name, arrived, last_seen, open_until > :now, is_live, is_unclear"
-_KEPT = "expires > :now"
+_VISITS = """SELECT visits.id, camera, name, arrived, last_seen, open_until > :now, is_live, is_unclear, named_by
+             FROM visits LEFT JOIN people ON people.id = person WHERE kept_from > :kept_since"""
 _SHORTEST_ID = 4
-_FREED_SHARE = 0.1
-"""Past the size cap, this share of the visits goes at once, so that it does not happen at every visit."""
+_RECENT_VISITS = 5000
+"""A visit that is still open, or whose events still wait for a receiver, is among this many of the latest."""
 
 
 class StoredVisit(NamedTuple):
-    """One person's stay before one camera. Times are seconds since 1970."""
+    """One person's stay before one camera. Times are seconds since 1970, and the three flags are 0 or 1."""
 
     visit: str
     camera: str
     name: str | None
     arrived: float
     last_seen: float
-    is_open: bool
-    is_live: bool
-    is_unclear: bool
+    is_open: int
+    is_live: int
+    is_unclear: int
+    named_by: str | None
 
 
 @dataclass(frozen=True)
 class StoredPicture:
-    """A head as a JPEG, with its 468 x 3 float32 landmarks and the small network's features as float16."""
+    """A head as a JPEG, with its 468 x 3 float32 landmarks and its embedding as float16."""
 
     jpeg: bytes = field(repr=False)
     landmarks: bytes = field(repr=False)
-    looks: bytes = field(repr=False)
+    embedding: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Presence:
-    """When one enrolled person was seen in a period."""
+class VisitReport:
+    """What a camera says of a visit at one moment."""
+
+    visit: str
+    camera: str
+    person: int | None
+    arrived: float
+    last_seen: float
+    is_open: bool = False
+    is_live: bool = False
+    is_unclear: bool = False
+    is_new: bool = True
+    """Whether it is to be added. Otherwise a visit that has been deleted stays so."""
+    pictures: Sequence[StoredPicture] = ()
+    """With none, the stored ones stay."""
+
+
+class Presence(NamedTuple):
+    """When one person was seen in a period."""
 
     name: str
-    first_seen: float
-    last_seen: float
+    first_seen: float | None
+    last_seen: float | None
     visits: int
 
 
 class History:
-    """The visits stored under `home`. An expired visit is never shown, and `prune` deletes it."""
+    """The visits stored under `home`. An expired visit is never shown, and `tidy` deletes it."""
 
-    def __init__(self, home: Path) -> None:
-        self.path = home / "visits.sqlite"
-        self._database = Database(self.path, "visit history", VERSION, _SCHEMA, "Move it aside to start a new one.")
+    def __init__(self, home: Path, wait_s: float = WAIT_FOR_A_LOCK_S) -> None:
+        self.database = Database(home, wait_s)
+        self.path = self.database.path(HISTORY)
 
-    def add(self, visit: StoredVisit, keep_s: float) -> None:
-        with self._database.transaction(write=True) as db:
-            times = visit.arrived, visit.last_seen, _open_until(visit)
-            values = (
-                visit.visit,
-                visit.camera,
-                visit.name,
-                *times,
-                visit.is_live,
-                visit.is_unclear,
-                visit.arrived + keep_s,
-            )
-            db.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
-
-    def update(self, visit: StoredVisit, pictures: Sequence[StoredPicture] = (), with_name: bool = False) -> None:
-        """Brings a stored visit up to date. One that has been deleted stays so, and a name that was given stays."""
-        with self._database.transaction(write=True) as db:
-            changed = db.execute(
-                """UPDATE visits SET last_seen = ?, open_until = ?, is_live = ?, is_unclear = ?,
-                   name = coalesce(name, ?) WHERE id = ?""",
-                (
-                    visit.last_seen,
-                    _open_until(visit),
-                    visit.is_live,
-                    visit.is_unclear,
-                    visit.name if with_name else None,
-                    visit.visit,
-                ),
-            )
-            if changed.rowcount and pictures:
-                db.execute("DELETE FROM pictures WHERE visit = ?", (visit.visit,))
-                db.executemany(
-                    "INSERT INTO pictures (visit, place, looks, landmarks, jpeg) VALUES (?, ?, ?, ?, ?)",
-                    [(visit.visit, place, one.looks, one.landmarks, one.jpeg) for place, one in enumerate(pictures)],
-                )
+    def store(self, reports: Sequence[VisitReport]) -> None:
+        """Adds visits or brings them up to date, in one transaction. A name that was given by hand stays."""
+        files = (GALLERY, HISTORY) if any(report.person for report in reports) else (HISTORY,)
+        with self.database.transaction(*files, create=[HISTORY]) as db:
+            (clock := Clock.read(db)).store(db)
+            if db.execute("SELECT days FROM retention").fetchone()[0]:
+                for report in reports:
+                    _store(db, report, clock.now)
 
     def visits(
         self,
@@ -119,126 +101,143 @@ class History:
         limit: int | None = None,
     ) -> list[StoredVisit]:
         """The visits that pass every given filter, the newest first. `before` is a visit's id, for paging."""
-        values = {"now": time.time(), "since": since, "before": before, "name": name, "camera": camera}
-        filters = {
-            "since": "last_seen >= :since",
-            "before": "id < :before",
-            "name": "name = :name",
-            "camera": "camera = :camera",
-        }
-        conditions = [_KEPT, *(sql for key, sql in filters.items() if values[key] is not None)]
-        if unknown:
-            conditions.append("name IS NULL")
-        query = f"SELECT {_COLUMNS} FROM visits WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT :limit"
-        with self._database.transaction() as db:
-            return [_stored(row) for row in db.execute(query, values | {"limit": -1 if limit is None else limit})]
+        with self.database.transaction(GALLERY, HISTORY) as db:
+            person = None if name is None else (find_person(db, name) or (0,))[0]
+            filters = {
+                "last_seen >= :since": since,
+                "visits.id < :before": before,
+                "person = :person": person,
+                "camera = :camera": camera,
+                "name IS NULL": unknown or None,
+            }
+            conditions = "".join(f" AND {sql}" for sql, value in filters.items() if value is not None)
+            values = {"since": since, "before": before, "person": person, "camera": camera, "limit": limit or -1}
+            return _visits(db, f"{conditions} ORDER BY visits.id DESC LIMIT :limit", values)
 
     def visit(self, id_: str) -> StoredVisit:
         """The visit with this id, or the only one whose id ends so."""
         if not (id_.isascii() and id_.isalnum() and len(id_) >= _SHORTEST_ID):
             raise NotFound(f"There is no visit {id_!a}. `livefaces visits list` shows their ids.")
-        values = {"now": time.time(), "id": id_.upper()}
-        with self._database.transaction() as db:
-            rows = db.execute(f"SELECT {_COLUMNS} FROM visits WHERE {_KEPT} AND id = :id", values).fetchall()
-            ending = f"SELECT {_COLUMNS} FROM visits WHERE {_KEPT} AND id GLOB '*' || :id LIMIT 2"
-            rows = rows or db.execute(ending, values).fetchall()
-        if not rows:
+        with self.database.transaction(GALLERY, HISTORY) as db:
+            found = _visits(db, " AND visits.id = :id", {"id": id_.upper()})
+            found = found or _visits(db, " AND visits.id GLOB '*' || :id LIMIT 2", {"id": id_.upper()})
+        if not found:
             raise NotFound(f"There is no visit {id_}. `livefaces visits list` shows their ids.")
-        if len(rows) > 1:
+        if len(found) > 1:
             raise UnusableInput(f"Several visits end in {id_}. Give more of the id.")
-        return _stored(rows[0])
+        return found[0]
 
     def presences(self, since: float | None = None) -> list[Presence]:
-        """The first and last sighting of everyone who came under a name."""
-        query = f"""SELECT name, min(arrived), max(last_seen), count(*) FROM visits
-                    WHERE {_KEPT} AND name IS NOT NULL AND last_seen >= :since GROUP BY name"""
-        with self._database.transaction() as db:
-            return [Presence(*row) for row in db.execute(query, {"now": time.time(), "since": since or 0})]
+        """Everyone in the gallery, by name, with their first and last sighting."""
+        query = """SELECT name, first_seen, last_seen, coalesce(visits, 0) FROM people LEFT JOIN (
+                       SELECT person, min(arrived) AS first_seen, max(last_seen) AS last_seen, count(*) AS visits
+                       FROM visits WHERE kept_from > ? AND person IS NOT NULL AND last_seen >= ? GROUP BY person
+                   ) ON person = id ORDER BY name"""
+        with self.database.transaction(GALLERY, HISTORY) as db:
+            return list(map(Presence._make, db.execute(query, (kept_since(db), since or 0))))
+
+    def unnamed_but_for(self, id_: str) -> list[str]:
+        """The visits that have no name, or have theirs only from being named along with this one."""
+        query = "SELECT id FROM visits WHERE kept_from > ? AND (person IS NULL OR named_with = ?)"
+        with self.database.transaction(HISTORY) as db:
+            return [other for (other,) in db.execute(query, (kept_since(db), id_))]
+
+    def corrections(self) -> dict[str, int | None]:
+        """The person of each recent visit that was named or unnamed by hand."""
+        query = """SELECT id, person FROM (SELECT * FROM visits ORDER BY id DESC LIMIT ?)
+                   WHERE named_by != 'camera'"""
+        with self.database.transaction(HISTORY) as db:
+            return dict(db.execute(query, (_RECENT_VISITS,)))
 
     def pictures(self, id_: str) -> list[StoredPicture]:
         """A visit's pictures, the best first."""
-        with self._database.transaction() as db:
-            rows = db.execute("SELECT jpeg, landmarks, looks FROM pictures WHERE visit = ? ORDER BY place", (id_,))
+        with self.database.transaction(HISTORY) as db:
+            rows = db.execute("SELECT jpeg, landmarks, embedding FROM pictures WHERE visit = ? ORDER BY place", (id_,))
             return [StoredPicture(*row) for row in rows]
 
-    def looks(self, ids: Sequence[str]) -> dict[str, bytes]:
-        """The features of each visit's best picture, where it has one."""
-        with self._database.transaction() as db:
-            rows = (
-                db.execute("SELECT visit, looks FROM pictures WHERE visit = ? AND place = 0", (id_,)) for id_ in ids
-            )
-            return dict(row for found in rows for row in found)
+    def embeddings(self, ids: Sequence[str]) -> dict[str, bytes]:
+        """The embedding of each visit's best picture, where it has one."""
+        query = "SELECT visit, embedding FROM pictures WHERE visit IN (SELECT value FROM json_each(?)) AND place = 0"
+        with self.database.transaction(HISTORY) as db:
+            return dict(db.execute(query, (json.dumps(ids),)))
 
-    def name_visits(self, ids: Sequence[str], name: str) -> None:
-        with self._changing() as db:
-            db.executemany("UPDATE visits SET name = ?, is_unclear = 0 WHERE id = ?", [(name, id_) for id_ in ids])
-
-    def rename(self, old: str, new: str) -> None:
-        if self.path.exists():
-            with self._changing() as db:
-                db.execute("UPDATE visits SET name = ? WHERE name = ?", (new, old))
-
-    def forget(self, name: str) -> None:
-        """Deletes every visit of one person."""
-        if self.path.exists():
-            with self._changing() as db:
-                _delete(db, "name = ?", name)
+    def store_embeddings(self, embeddings: Mapping[str, bytes]) -> None:
+        """Keeps rebuilt embeddings of visits' best pictures."""
+        with self.database.transaction(HISTORY, write=True) as db:
+            query = "UPDATE pictures SET embedding = ?2 WHERE visit = ?1 AND place = 0"
+            db.executemany(query, embeddings.items())
 
     def remove(self, ids: Sequence[str] | None) -> int:
         """Deletes these visits, or with None all of them, and returns how many."""
-        if not self.path.exists():
-            return 0
-        with self._changing() as db:
-            return _delete(db, "1") if ids is None else sum(_delete(db, "id = ?", id_) for id_ in ids)
+        condition = "1" if ids is None else "id IN (SELECT value FROM json_each(:ids))"
+        return delete_visits(self.database, condition, {"ids": json.dumps(ids)})
 
-    def keep_at_most(self, keep_s: float) -> None:
-        """Makes every stored visit expire at most this long after it began."""
-        with self._database.transaction(write=True) as db:
-            db.execute("UPDATE visits SET expires = arrived + :keep WHERE expires > arrived + :keep", {"keep": keep_s})
+    def retention(self) -> Retention:
+        with self.database.transaction(HISTORY) as db:
+            return Retention(*db.execute("SELECT days, megabytes FROM retention").fetchone())
 
-    def prune(self, most_bytes: int | None = None) -> None:
-        """Deletes the visits that have expired, and the oldest while the history is larger than `most_bytes`."""
+    def set_retention(self, retention: Retention) -> int:
+        """Changes the limits that are given, for stored visits too. Returns how many visits that deletes."""
+        with self.database.transaction(HISTORY, create=[HISTORY]) as db:
+            before = db.execute("SELECT count(*) FROM visits WHERE kept_from > ?", (kept_since(db),)).fetchone()[0]
+            update = "UPDATE retention SET days = coalesce(?, days), megabytes = coalesce(?, megabytes)"
+            db.execute(update, (retention.days, retention.megabytes))
+        self.tidy()
+        with self.database.transaction(HISTORY) as db:
+            return max(0, before - db.execute("SELECT count(*) FROM visits").fetchone()[0])
 
-        def is_too_large(db: sqlite3.Connection) -> bool:
-            query = """SELECT (page_count - freelist_count) * page_size
-                       FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-            return most_bytes is not None and db.execute(query).fetchone()[0] > most_bytes
+    def tidy(self) -> None:
+        tidy(self.database)
 
-        with self._database.transaction() as db:
-            if (
-                not is_too_large(db)
-                and not db.execute("SELECT 1 FROM visits WHERE expires <= ?", (time.time(),)).fetchone()
-            ):
-                return
-        with self._changing() as db:
-            _delete(db, "expires <= ?", time.time())
-            while is_too_large(db) and (count := db.execute("SELECT count(*) FROM visits").fetchone()[0]):
-                _delete(db, "id IN (SELECT id FROM visits ORDER BY id LIMIT ?)", 1 + int(count * _FREED_SHARE))
+    def tidy_if_possible(self) -> None:
+        """What every command does first. One that has no business with visits must not fail or wait for them."""
+        with suppress(LivefacesError):
+            tidy(Database(self.database.home, BRIEF_WAIT_S))
 
     def check_health(self) -> None:
-        self._database.check_integrity()
-
-    @contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction after which no stale copy of a deleted or changed row is left."""
-        with self._database.transaction(write=True) as db:
-            yield db
-            if db.total_changes:
-                db.execute("CREATE TEMP TABLE kept AS SELECT * FROM visits")
-                db.execute("DELETE FROM visits")
-                db.execute("INSERT INTO visits SELECT * FROM kept")
-                db.execute("REINDEX pictures_by_visit")
+        self.database.check_integrity(HISTORY)
 
 
-def _open_until(visit: StoredVisit) -> float:
-    return time.time() + SILENT_FOR_S if visit.is_open else 0
+def _visits(db: sqlite3.Connection, conditions: str, values: Mapping[str, object]) -> list[StoredVisit]:
+    rows = db.execute(_VISITS + conditions, {**values, "now": time.time(), "kept_since": kept_since(db)})
+    return list(map(StoredVisit._make, rows))
 
 
-def _stored(row: tuple) -> StoredVisit:
-    visit, camera, name, arrived, last_seen, is_open, is_live, is_unclear = row
-    return StoredVisit(visit, camera, name, arrived, last_seen, bool(is_open), bool(is_live), bool(is_unclear))
-
-
-def _delete(db: sqlite3.Connection, condition: str, *values: object) -> int:
-    db.execute(f"DELETE FROM pictures WHERE visit IN (SELECT id FROM visits WHERE {condition})", values)
-    return db.execute(f"DELETE FROM visits WHERE {condition}", values).rowcount
+def _store(db: sqlite3.Connection, report: VisitReport, now: float) -> None:
+    person = report.person
+    if person is not None:
+        present = "SELECT id FROM people WHERE id IN (?1, (SELECT into_person FROM merged_people WHERE id = ?1))"
+        person = (db.execute(present, (person,)).fetchone() or (None,))[0]
+    was_just_removed = report.person is not None and person is None
+    if report.is_new or was_just_removed:
+        for table, column in (("pictures", "visit"), ("visits", "id")):
+            db.execute(f"DELETE FROM {table} WHERE {column} = ?", (report.visit,))
+    if was_just_removed:
+        return
+    open_until = time.time() + SILENT_FOR_S if report.is_open else 0
+    values = vars(report) | {"person": person, "now": now, "open_until": open_until}
+    if report.is_new:
+        db.execute(
+            """INSERT INTO visits (id, camera, arrived, last_seen, open_until, is_live, is_unclear, kept_from)
+               VALUES (:visit, :camera, :arrived, 0, 0, 0, 0, :now)""",
+            values,
+        )
+    db.execute(
+        """UPDATE visits SET person = :person, named_by = iif(:person, 'camera', NULL)
+           WHERE id = :visit AND coalesce(named_by, 'camera') = 'camera'""",
+        values,
+    )
+    is_stored = db.execute(
+        """UPDATE visits SET last_seen = :last_seen, open_until = :open_until, is_live = :is_live,
+           is_unclear = :is_unclear WHERE id = :visit""",
+        values,
+    ).rowcount
+    if is_stored and report.pictures:
+        db.execute("DELETE FROM pictures WHERE visit = ?", (report.visit,))
+        db.executemany(
+            "INSERT INTO pictures (visit, place, embedding, landmarks, jpeg) VALUES (?, ?, ?, ?, ?)",
+            [
+                (report.visit, place, one.embedding, one.landmarks, one.jpeg)
+                for place, one in enumerate(report.pictures)
+            ],
+        )

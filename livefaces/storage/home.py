@@ -1,6 +1,7 @@
 """The user's data folder, and files that only their owner can read."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,7 +13,7 @@ import platformdirs
 
 from livefaces.errors import Unavailable
 
-_PARTIAL = ".partial"
+RESTORED, _PARTIAL = ".restored", ".partial"
 
 
 def default_home() -> Path:
@@ -50,9 +51,7 @@ def open_private(path: Path, mode: str, **options: Any) -> IO[Any]:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A private file that takes the place of `path` only once it is complete and on disk."""
-    partial = (private_folder(path.parent) / f".{uuid.uuid4().hex}{_PARTIAL}").absolute()
-    remove_abandoned_files()
-    with _noted(partial):
+    with _partial_in(path.parent) as partial:
         try:
             with open(partial, "xb", opener=_private_opener) as file:
                 yield file
@@ -63,9 +62,22 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             if type(error).__module__ != "builtins":  # the writer's own trouble, such as a broken download
                 raise
             raise Unavailable(f"Cannot write {path}: {error.strerror}.") from None
-        finally:
-            with suppress(OSError):
-                partial.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """A private folder that is deleted afterwards or, after a kill, by the next command."""
+    with _partial_in(parent) as partial:
+        yield private_folder(partial)
+
+
+def finish_restoring(home: Path) -> None:
+    """Moves a backup that has been unpacked and checked into its place, if a kill came in between."""
+    if (restored := home / RESTORED).is_dir():
+        for path in sorted(restored.rglob("*.*")):
+            with suppress(FileNotFoundError):  # another command has just moved it
+                path.replace(private_folder(home / path.parent.relative_to(restored)) / path.name)
+        shutil.rmtree(restored, ignore_errors=True)
 
 
 def kept_secret(path: Path, make: Callable[[], str]) -> str:
@@ -81,20 +93,29 @@ def remove_abandoned_files() -> None:
     for note in _notes_folder().glob("*.note"):
         with suppress(OSError), _lock_of(note):  # its writer holds the lock for as long as it lives
             if (partial := Path(os.fsdecode(note.read_bytes()))).suffix == _PARTIAL:
-                partial.unlink(missing_ok=True)
+                _delete(partial)
             note.unlink()
 
 
 @contextmanager
-def _noted(partial: Path) -> Iterator[None]:
-    """Leaves a note of where a partial file is, for as long as it may be there."""
+def _partial_in(folder: Path) -> Iterator[Path]:
+    """A path for something unfinished. A note says where it is, for as long as it may be there."""
+    partial = (private_folder(folder) / f".{uuid.uuid4().hex}{_PARTIAL}").absolute()
+    remove_abandoned_files()
     with ExitStack() as stack:
         with suppress(OSError, Unavailable):  # a user without a cache folder can still write files
             note = private_folder(_notes_folder()) / f"{partial.stem[1:]}.note"
             stack.enter_context(_lock_of(note))
             stack.callback(note.unlink, missing_ok=True)
             note.write_bytes(os.fsencode(partial))
-        yield
+        stack.callback(_delete, partial)
+        yield partial
+
+
+def _delete(partial: Path) -> None:
+    shutil.rmtree(partial, ignore_errors=True)
+    with suppress(OSError):
+        partial.unlink()
 
 
 @contextmanager

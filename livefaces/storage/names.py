@@ -5,6 +5,9 @@ import unicodedata
 from livefaces.errors import UnusableInput
 
 MAX_NAME_LENGTH = 100
+STRANGER = "unknown"
+_BLANKS = {"\u034f", "\u115f", "\u1160", "\u2800", *map(chr, range(0xFE00, 0xFE10))}
+"""Fillers and variation selectors, which show as nothing. Other fillers, such as U+3164, normalise to these."""
 _DIRECTION_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -26,3 +29,24 @@ def clean_name(text: str) -> str:
     if all(unicodedata.category(character) in ("Cf", "Zs") for character in name):
         raise UnusableInput("A name cannot be empty.")
     return name
+
+
+def folded(name: str) -> str:
+    """What is equal for two spellings of one name: case, spacing and invisible characters make no difference."""
+    if not name.isascii():
+        name = "".join(c for c in unicodedata.normalize("NFKC", name) if not _is_invisible(c))
+    return " ".join(name.casefold().split())
+
+
+def new_person_name(text: str) -> str:
+    """A tidy name for someone who is not in the gallery yet. One that would pass for a stranger's is refused."""
+    name = " ".join(clean_name(text).split())
+    if not folded(name):
+        raise UnusableInput("A name cannot be empty.")
+    if folded(name) == STRANGER:
+        raise UnusableInput(f'"{STRANGER}" is what a stranger is called. Choose another name.')
+    return name
+
+
+def _is_invisible(character: str) -> bool:
+    return unicodedata.category(character) == "Cf" or character in _BLANKS

@@ -37,6 +37,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path], home: 
             raise Conflict(f"{path} already exists.", remedy="overwrite")
 
 
+def check_whole_file(path: Path, home: Path, overwrite: bool) -> None:
+    """The same for one file that is written whole and then moved into place, which a device or pipe cannot be."""
+    check_outputs([path], (), home, overwrite)
+    if str(path) == "-" or (path.exists() and not path.is_file()):
+        raise UnusableInput(f"{path} is not a plain file. Give the name of one.")
+
+
 def _identity(path: Path) -> object:
     """What is equal for two names of one file, be they links or differ only in case."""
     try:

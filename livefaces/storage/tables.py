@@ -7,12 +7,10 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from pathlib import Path
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from livefaces.errors import UnusableInput
-from livefaces.storage.gallery import Gallery
 from livefaces.storage.history import History, StoredVisit
 
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -31,6 +29,8 @@ class VisitRow(TypedDict):
     seconds: float
     live: bool | None
     unclear: bool
+    named_by: str | None
+    """How it got its name: by the `camera`, by `hand`, or `along` with another visit."""
 
 
 class AttendanceRow(TypedDict):
@@ -61,30 +61,39 @@ def parse_when(text: str) -> float:
 
 
 def visit_row(visit: StoredVisit) -> VisitRow:
+    id_, camera, name, arrived, last_seen, is_open, is_live, is_unclear, named_by = visit
     return {
-        "visit": visit.visit,
-        "camera": visit.camera,
-        "name": visit.name,
-        "arrived": _local(int(visit.arrived)),
-        "left": None if visit.is_open else _local(int(visit.last_seen)),
-        "seconds": round(visit.last_seen - visit.arrived, 1),
-        "live": visit.is_live or None,
-        "unclear": visit.is_unclear and visit.name is None,
+        "visit": id_,
+        "camera": camera,
+        "name": name,
+        "arrived": _local(int(arrived)),
+        "left": None if is_open else _local(int(last_seen)),
+        "seconds": round(last_seen - arrived, 1),
+        "live": True if is_live else None,
+        "unclear": name is None and is_unclear == 1,
+        "named_by": None if name is None else named_by,
     }
 
 
-def attendance(home: Path, since: float | None) -> list[AttendanceRow]:
-    """Everyone who is enrolled, by name, with when they were first and last seen."""
-    seen = {one.name: one for one in History(home).presences(since)}
+def visits(history: History, since: str | None, name: str | None, unknown: bool) -> list[VisitRow]:
+    """The stored visits, the oldest first."""
+    if name is not None and unknown:
+        raise UnusableInput("Ask for one name's visits or for the unknown ones, not both.")
+    found = history.visits(since=parse_when(since) if since else None, name=name, unknown=unknown)
+    return list(map(visit_row, reversed(found)))
+
+
+def attendance(history: History, since: str | None) -> list[AttendanceRow]:
+    """Everyone in the gallery, by name, with when they were first and last seen."""
     return [
         AttendanceRow(
-            name=person.name,
-            present=one is not None,
-            first_seen=_local(int(one.first_seen)) if one else None,
-            last_seen=_local(int(one.last_seen)) if one else None,
-            visits=one.visits if one else 0,
+            name=name,
+            present=count > 0,
+            first_seen=None if first_seen is None else _local(int(first_seen)),
+            last_seen=None if last_seen is None else _local(int(last_seen)),
+            visits=count,
         )
-        for person, one in ((person, seen.get(person.name)) for person in Gallery(home).people())
+        for name, first_seen, last_seen, count in history.presences(parse_when(since) if since else None)
     ]
 
 

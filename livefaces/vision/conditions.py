@@ -23,6 +23,7 @@ glasses: The chance that it wears them.
 texture: See `Measures.texture`.
 coherence: How well the views that were pooled agree. It is 1 for one photo.
 """
+EMBEDDING_SIZE = 256
 _NEAREST_KINDS = 8
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from livefaces.errors import Unavailable, UnusableInput
 from livefaces.vision import crops
-from livefaces.vision.conditions import embedding
+from livefaces.vision.conditions import EMBEDDING_SIZE, embedding
 from livefaces.vision.download import SFACE
 from livefaces.vision.face import once_per_face
 from livefaces.vision.models import Extractor, FeatureModel, ScoreSettings, flattened
@@ -39,7 +39,7 @@ def _sface_extractor(path: Path) -> Extractor:
 
 
 _BUILTIN = Extractor(
-    crops.network_crop, _embed_with_builtin, n_features=256, cost_ms=4, of_face=embedding, adds_mirror_image=True
+    crops.network_crop, _embed_with_builtin, EMBEDDING_SIZE, cost_ms=4, of_face=embedding, adds_mirror_image=True
 )
 _PIXELS = Extractor(crops.fass_crop, flattened, n_features=32 * 32, cost_ms=10)
 

@@ -14,6 +14,7 @@ from livefaces import FaceResult, Frame, FrameResult
 from livefaces.cli import main, platforms
 from livefaces.cli.presenter import Presenter
 from livefaces.drawing import window
+from livefaces.outputs.files import NO_FILES
 from livefaces.results import Analysis
 
 
@@ -66,5 +67,7 @@ def test_a_home_that_cannot_be_made_is_explained(tmp_path):
 def test_the_summary_says_how_many_names_it_leaves_out(cli, capsys):
     faces = tuple(FaceResult(n, (0, 0, 9, 9), "known", f"p{n}", 0.9, {}) for n in range(41))
     analysis = Analysis(Frame(np.zeros((9, 9, 3), np.uint8), 0), FrameResult("", 0, 0, "builtin", faces))
-    Presenter(window=False, mirrored=False, live=False, fps=30, jsonl=None, video=None).present([analysis])
+    presenter = Presenter(NO_FILES, False, 30, live=False, mirrored=False)
+    presenter.write(analysis)
+    presenter.present([analysis])
     assert "and 31 more (41 people in all)" in capsys.readouterr().err

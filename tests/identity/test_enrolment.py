@@ -117,7 +117,7 @@ def test_a_clip_enrols_its_main_person_from_several_frames_and_not_a_clearer_pas
     main = [scene((COLLINS, 300 + index, 240, 80)) for index in range(45)]
     livefaces.enroll("Main", write_clip(tmp_path / "a.avi", [*main, *[scene((HOPPER, 345, 240, 150))] * 6], fps=15))
     assert [result.faces[0].name for result in livefaces.identify([COLLINS, HOPPER])] == ["Main", None]
-    assert len(Gallery().capture(Gallery().capture_ids()[0]).pictures()) > 1
+    assert len(next(iter(Gallery().all_captures())).pictures()) > 1
 
 
 def test_the_people_of_a_clip_are_counted_over_all_of_it(tmp_path):

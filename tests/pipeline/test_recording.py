@@ -14,6 +14,7 @@ import livefaces
 from livefaces import Gallery, ReplayMismatch
 from livefaces.identity import watch
 from livefaces.pipeline.recording import Recording
+from livefaces.sources.opening import CameraDescription
 from livefaces.sources.video import VideoFile
 
 
@@ -68,7 +69,7 @@ def test_names_only_overlooks_scores(recorded):
 
 
 def test_a_recording_begun_in_the_middle_of_a_run_repeats_too(collins, clip):
-    with closing(livefaces.Recognizer().session(VideoFile.open(clip))) as run:
+    with closing(livefaces.Recognizer().session(CameraDescription(clip))) as run:
         for analysis in run.analyses(interactive=True):
             if analysis.frame.index == 9:
                 run.start_recording(Path("rec"))

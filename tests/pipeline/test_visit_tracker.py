@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from livefaces import Frame
 from livefaces.pipeline.visit_tracker import VisitTracker
+from livefaces.storage.people import Directory
 from livefaces.tracking.observation import Observation
 from livefaces.vision.conditions import embedding
 
-FPS = 10
+FPS, PEOPLE = 10, Directory.of(["Ada", *"ABC"])
 ADA, BO, CY = np.eye(3)
 
 
@@ -32,7 +33,7 @@ def events_of(*stays, until_s=40, leave_after_s=10, visits=None):
     visits, events = visits or VisitTracker(leave_after_s), []
     for index in range(until_s * FPS):
         frame = Frame(None, index / FPS, index, camera="door", wall_time=1.8e9 + index / FPS)
-        events += visits.see(frame, [seen for one in stays if (seen := one(frame.time_s))])
+        events += visits.see(frame, [seen for one in stays if (seen := one(frame.time_s))], PEOPLE)
     return events + visits.close()
 
 

@@ -84,7 +84,7 @@ def test_a_link_for_the_network_comes_with_a_qr_code(cli):
     [
         ("prot = 1", "prot: There is no such key"),
         ('port = "x"', "port: Input should be a valid integer"),
-        ("keep_days = 0", "keep_days: Visits can be kept"),
+        ("keep_days = -1", "keep_days: Visits can be kept"),
         ("[cameras.door]\ncamera = 0\nrotate = 45", "cameras.door.rotate"),
         ("[cameras.door]", "cameras.door: Give either"),
         (

@@ -2,14 +2,18 @@
 
 import csv
 import io
+import json
 import socket
+import sqlite3
 import sys
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import cv2
 import numpy as np
 import pytest
 import requests
-from conftest import finish, needs_linux, wait_for
+from conftest import finish, free_port, needs_linux, wait_for
 from deepstack import core as deepstack
 from faces import COLLINS, HOPPER, scene, two_people, write_clip
 from served import TOKEN, jpeg
@@ -46,6 +50,7 @@ def test_people_are_enrolled_seen_renamed_merged_and_deleted(serve):
         server.delete("/api/people/Bo?capture=2").ok
         and server.get(f"/api/captures/{second['id']}/picture").status_code == 404
     )
+    assert server.delete("/api/people/Bo?capture=2").ok and server.delete(f"/api/captures/{second['id']}").ok
     assert [(one["name"], one["picture"]) for one in server.json("/api/people")] == [("Bo", first["id"])]
     assert server.delete("/api/people/Bo").ok and names_in(pair) == [None, None]
 
@@ -79,6 +84,48 @@ def test_a_looped_file_gives_visits_a_dead_camera_disturbs_nothing_and_sigterm_c
     wait_for(lambda: server.json("/api/cameras")[0]["present"])
     assert server.stop() == 0 and not any(visit.is_open for visit in History(home).visits())
     assert "hunter2" not in server.log + cameras.text and TOKEN not in server.log and "Collins" not in server.log
+
+
+def test_changes_reach_someone_in_view_and_the_events_that_wait_for_a_webhook(serve, collins, long_clip, home):
+    port, heard = free_port(), []
+    server = serve("--source", f"door={long_clip}", "--webhook", f"http://127.0.0.1:{port}")
+
+    def present():
+        return {one["visit"]: one["name"] for one in server.json("/api/cameras")[0]["present"]}
+
+    before = wait_for(lambda: len(found := present()) == 2 and found)
+    hers, theirs = sorted(before, key=lambda visit: before[visit] is None)
+    wait_for(lambda: len(server.json("/api/visits")) == 2)
+    assert server.patch("/api/people/Collins", json={"new_name": "Secret Person"}).ok
+    assert server.post(f"/api/visits/{theirs}/name", json={"name": "Guest", "enroll": False}).ok
+    assert present() == {hers: "Secret Person", theirs: "Guest"}
+    assert server.delete(f"/api/visits/{theirs}/name").json()["name"] == "Guest"
+    assert server.delete("/api/people/Secret Person").ok and present() == {hers: None, theirs: None}
+    wait_for(lambda: [one["name"] for one in server.json("/api/visits")] == [None, None], "the rest of her stay")
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            heard.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", port), Receiver) as receiver:
+        receiver.timeout = 60
+        for _ in range(2):
+            receiver.handle_request()
+    assert {(event["visit"], event["name"]) for event in heard} == {(hers, None), (theirs, None)}
+    assert server.stop() == 0 and not any(b"Secret" in path.read_bytes() for path in home.iterdir())
+
+
+def test_health_says_that_another_program_holds_the_history_and_the_server_still_stops(serve, long_clip, home):
+    server = serve("--source", long_clip)
+    wait_for(lambda: server.json("/api/visits"))
+    with closing(sqlite3.connect(home / "visits.sqlite", isolation_level=None)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM visits").fetchall()
+        wait_for(lambda: "holds a lock" in server.get("/health").text)
+        assert server.get("/health").status_code == 503 and server.json("/api/visits")
+        assert server.stop() == 2 and "Another program holds it" in server.log
 
 
 def test_health_fails_while_the_gallery_cannot_be_read(serve, collins, home):

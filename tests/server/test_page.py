@@ -98,6 +98,7 @@ def test_watching_naming_a_stranger_attendance_and_deleting(serve, page, collins
     expect(page.get_by_role("button", name="Collins")).to_have_count(0)
     oldest = server.json(f"/api/visits?name={MARKUP}")[-1]["visit"]
     page.get_by_role("button", name=MARKUP).last.click()
+    expect(page.get_by_role("button", name=f"Not {MARKUP}")).to_be_visible()
     press(page, "Delete this visit")
     press(page, "Delete for good")
     wait_for(lambda: server.get(f"/api/visits/{oldest}").status_code == 404)

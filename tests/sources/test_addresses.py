@@ -20,6 +20,11 @@ PLACES = [
 ]
 
 
+@pytest.mark.parametrize("path", ["admin/hunter2/stream", "me/hunter2/ch1", "live/admin/hunter2", "password/hunter2"])
+def test_nor_a_password_that_is_a_plain_part_of_the_path(path):
+    assert "hunter2" not in shown_address(f"rtsp://cam/{path}")
+
+
 @given(st.text("abc:/@#?%&= é", max_size=6), st.sampled_from(PLACES))
 def test_no_part_of_a_password_is_shown(middle, place):
     shown = shown_address(place.format(f"Hunter{middle}Seven"))
@@ -33,6 +38,7 @@ def test_no_part_of_a_password_is_shown(middle, place):
             "rtsp://me:pw@nvr.local/cam/realmonitor?channel=2&subtype=0",
             "rtsp://nvr.local/cam/realmonitor?channel=2&subtype=0",
         ),
+        ("rtsp://cam/ISAPI/Streaming/Channels/101", "rtsp://cam/ISAPI/Streaming/Channels/101"),
         ("rtsp://me:pw@10.0.0.5/live@720p", "rtsp://10.0.0.5/live@720p"),
         ("rtsps://10.0.0.5:7441/Zx81kQp0Lm3nB7vT?enableSrtp", "rtsps://10.0.0.5:7441/***"),
     ],

@@ -22,7 +22,7 @@ from faces import COLLINS, HOPPER, save, scene
 
 import livefaces
 from livefaces.sources import camera, live
-from livefaces.sources.opening import open_source
+from livefaces.sources.opening import CameraDescription
 
 CLEAR = scene((COLLINS, 320, 240, 120))
 
@@ -80,7 +80,7 @@ def device(monkeypatch):
 
 @pytest.mark.parametrize(("which", "opened"), [(None, 0), (2, 2), ("usb", 2)])
 def test_a_camera_opens_on_the_main_thread_by_number_or_name_and_reports_its_real_mode(device, which, opened):
-    with closing(open_source(camera=which)) as source:
+    with closing(CameraDescription(camera=which).open()) as source:
         assert device.opened == [(opened, True)] and "Camera)" in source.description
         assert source.description.endswith("640x480 YUYV, 7.5 fps") and source.mirrored
 
@@ -123,7 +123,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_the_replay_is_still_exact(devic
     ("fault", "said"), [({"frozen": True}, "repeats one picture"), ({"plugged": False}, "Cannot open")]
 )
 def test_a_failed_camera_is_noticed_and_reopened(device, fault, said):
-    with closing(open_source(camera=0)) as source:
+    with closing(CameraDescription(camera=0).open()) as source:
         vars(device).update(fault)
         wait_for(lambda: next(source.poll()) is None and said in (source.trouble or "") and len(device.opened) > 1)
         device.frozen, device.plugged = False, True
@@ -145,7 +145,7 @@ def empty_buffer():
 
 def test_the_first_bad_frames_after_every_opening_are_passed_over(device):
     device.glitches_on_opening = [empty_buffer, nothing, black, black]
-    with closing(open_source(0)) as source:
+    with closing(CameraDescription(0).open()) as source:
         frames = iter(source)
         assert next(frames).image_bgr.any()
         device.plugged = False
@@ -156,7 +156,7 @@ def test_the_first_bad_frames_after_every_opening_are_passed_over(device):
 
 def test_a_bad_frame_is_no_outage(device, monkeypatch):
     monkeypatch.setattr(live, "STALLED_S", 30)
-    with closing(open_source(0)) as source:
+    with closing(CameraDescription(0).open()) as source:
         device.glitches = [empty_buffer, nothing]
         frames = list(itertools.islice(source, 8))
     assert len(device.opened) == 1 and not device.glitches
@@ -167,20 +167,20 @@ def test_a_camera_whose_every_read_stalls_is_given_up_on_by_the_clock(device, mo
     monkeypatch.setattr(live, "WARM_UP_S", 0.05)
     device.glitches_on_opening = [lambda: time.sleep(0.06) or nothing()] * 20
     with pytest.raises(livefaces.Unavailable, match="sends no pictures"):
-        open_source(0)
+        CameraDescription(0).open()
     assert device.reads == 1
 
 
 def test_macos_gets_time_to_answer_its_prompt(device, monkeypatch, caplog):
     monkeypatch.setattr(camera, "ASKS_PERMISSION", True)
     monkeypatch.setattr(Device, "isOpened", lambda self: len(self.opened) > 1)
-    with closing(open_source(0)):
+    with closing(CameraDescription(0).open()):
         assert device.opened == [(0, True)] * 2 and "If macOS asks" in caplog.text
 
 
 def test_a_camera_that_is_down_at_the_start_can_be_waited_for(device):
     device.plugged = False
-    with closing(open_source(camera=0, name="door", wait=True)) as source:
+    with closing(CameraDescription(camera=0, name="door", wait=True).open()) as source:
         wait_for(lambda: source.trouble and len(device.opened) > 1)
         device.plugged, began = True, time.time()
         frame = next(iter(source))

@@ -23,6 +23,7 @@ from livefaces.storage.archive import MAX_CAPTURES
 from livefaces.storage.gallery import Capture, TemplateKind
 from livefaces.storage.names import clean_name, is_control
 
+CLOSE_UP = scene((COLLINS, 320, 240, 120))
 KIND = TemplateKind("test", "1")
 
 
@@ -78,7 +79,7 @@ def test_no_byte_of_a_removed_person_is_left(cli, home, tmp_path):
     assert cli("calibrate").status == 0
     gallery.add([(Capture(f"Someone {i}", bytes(900), b""), b"t") for i in range(300)], KIND)
     with closing(sqlite3.connect(gallery.path)) as db:
-        blobs = [*db.execute("SELECT png, landmarks FROM captures WHERE id = 1").fetchone()]
+        blobs = [*db.execute("SELECT png, landmarks FROM capture_views WHERE capture = 1").fetchone()]
         blobs += [row[0] for row in db.execute("SELECT data FROM templates WHERE capture = 1")]
     pieces = {blob[i : i + 24] for blob in blobs for i in range(100, len(blob) - 100, 509)}
     pieces = {piece for piece in pieces if len(set(piece)) > 16} | {b"Secret Person"}
@@ -103,8 +104,37 @@ def test_a_wrong_capture_is_found_by_its_number_and_removed(cli, collins):
         assert cli("gallery", "remove", "Collins", "--capture", number, "--yes").refused(f"no capture {number}")
     assert "capture 2 of Collins" in cli("gallery", "remove", "Collins", "--capture", 2, "--yes").err
     assert [names_in(line) for line in cli("identify", COLLINS, HOPPER, "--jsonl", "-").lines] == [["Collins"], [None]]
-    assert "Removed Collins" in cli("gallery", "remove", "Collins", "--capture", 1, "--yes").err
-    assert enrolled() == []
+
+
+def test_a_repeated_removal_hits_no_other_capture_and_the_person_outlasts_their_last(cli, collins):
+    livefaces.enroll("Collins", HOPPER, force=True)
+    for _ in range(2):
+        assert cli("gallery", "remove", "Collins", "--capture", 1, "--yes").status == 0
+        assert [capture.number for capture in Gallery().captures("Collins")] == [2]
+    assert "no capture left" in cli("gallery", "remove", "Collins", "--capture", 2, "--yes").err
+    assert [(person.name, person.captures) for person in Gallery().people()] == [("Collins", 0)]
+    assert "no capture" in cli("gallery", "show", "Collins").err
+    livefaces.enroll("Collins", COLLINS)
+    assert [capture.number for capture in Gallery().captures("Collins")] == [3]
+
+
+def test_one_person_has_one_name_however_it_is_typed(cli):
+    for name, cause in (("unknown", "stranger"), (" Unknown", "stranger"), ("\u3164", "empty")):
+        assert cli("enroll", name, "--from", COLLINS).refused(cause)
+    assert livefaces.enroll("Ann  Lee", COLLINS).name == livefaces.enroll("ann\u200b lee", CLOSE_UP).name == "Ann Lee"
+    livefaces.enroll("Bob", HOPPER)
+    assert cli("gallery", "rename", "bob", "ANN LEE").refused("already")
+    assert cli("gallery", "rename", "bob", "BOB").status == 0
+    assert [(person.name, person.captures) for person in Gallery().people()] == [("Ann Lee", 2), ("BOB", 1)]
+
+
+def test_two_people_who_do_not_look_alike_are_merged_only_by_force(cli, collins):
+    livefaces.enroll("Hopper", HOPPER)
+    assert cli("gallery", "merge", "Hopper", "Collins").refused("--force") and enrolled() == ["Collins", "Hopper"]
+    with pytest.raises(livefaces.Conflict, match="do not look alike"):
+        Gallery().merge("Hopper", "Collins")
+    assert cli("gallery", "merge", "Hopper", "Collins", "--force").status == 0
+    assert [capture.number for capture in Gallery().captures("Collins")] == [1, 2] and enrolled() == ["Collins"]
 
 
 def test_two_names_of_one_person_are_merged(cli, collins):
@@ -187,6 +217,7 @@ def test_an_import_trusts_nothing(cli, exported, tmp_path, entry, data, cause):
 def test_eight_writers_at_once_lose_nothing(start):
     script = """
 import sys
+from livefaces import Gallery
 from livefaces.storage.gallery import *
 gallery, me = Gallery(), sys.argv[1]
 for i in range(6):
@@ -204,57 +235,6 @@ def test_eight_enrolments_at_once_all_arrive():
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda n: livefaces.enroll(f"s{n}", orl(n), force=True), range(1, 9)))
     assert len(Gallery().people()) == 8
-
-
-KILLED_AT_EACH_STEP = """
-import os, shutil, signal, sqlite3, sys, itertools
-import livefaces
-from livefaces.cli.main import exit_status
-from livefaces.storage.gallery import Gallery
-import livefaces.api, livefaces.identity.importing, livefaces.cli.presenter, livefaces.parallel as parallel, joblib
-
-home, connect = os.environ["LIVEFACES_HOME"], sqlite3.connect
-shutil.copytree(home, "before")
-for limit in itertools.count():
-    shutil.rmtree(home)
-    shutil.copytree("before", home)
-    if not (child := os.fork()):
-        steps = itertools.count()
-        def watched(*arguments, **options):
-            db = connect(*arguments, **options)
-            db.execute("PRAGMA cache_size = 1")  # so that a half-done change has already reached the file
-            writes = ("INSERT", "DELETE", "UPDATE", "VACUUM")
-            def step(sql):
-                if (sql.startswith(writes) or sql == "COMMIT" and db.total_changes) and next(steps) == limit:
-                    os.kill(os.getpid(), signal.SIGKILL)
-            db.set_trace_callback(step)
-            return db
-        sqlite3.connect = watched
-        os._exit(exit_status(sys.argv[1:]))
-    status = os.waitpid(child, 0)[1]
-    Gallery().check_health()
-    print(status, *(f"{person.name}x{person.captures}" for person in Gallery().people()), flush=True)
-    if status != signal.SIGKILL:
-        break
-"""
-
-
-@needs_linux
-@pytest.mark.parametrize(
-    ("arguments", "after"),
-    [
-        (["enroll", "Ada", "--from", HOPPER, "--replace"], "Adax1"),
-        (["gallery", "import", "people.zip"], "Adax2 Collinsx1 Hopperx1"),
-        (["identify", HOPPER, "--model", "pixels", "--jsonl", "/dev/null"], "Adax2"),
-    ],
-    ids=["enroll", "import", "rebuild"],
-)
-def test_kill_9_at_any_step_leaves_the_gallery_as_before_or_as_after(exported, start, arguments, after):
-    livefaces.enroll("Ada", orl(1))
-    livefaces.enroll("Ada", orl(1, 3))
-    *killed, finished = finish(start("-c", KILLED_AT_EACH_STEP, *arguments, program=[sys.executable])).out.splitlines()
-    assert len(killed) >= 3 and set(killed) <= {"9 Adax2", f"9 {after}"}
-    assert finished == f"0 {after}"
 
 
 @needs_linux

@@ -23,6 +23,7 @@ from livefaces.identity.importing import import_archive
 from livefaces.identity.index import GalleryIndex
 from livefaces.sources.photos import read_photo
 from livefaces.sources.video import VideoFile
+from livefaces.storage.history import History
 from livefaces.vision.table import load_model
 
 SAMPLES = Path(__file__).parents[1] / "formats/1"
@@ -58,6 +59,44 @@ def test_version_2_and_the_first_history_open_whole(cli, home, monkeypatch):
     monkeypatch.setenv("LIVEFACES_HOME", "elsewhere")
     assert livefaces.check_replay("recording", names_only=True, gallery="export.zip") == 5
     assert cli("gallery", "import", "export.zip").status == 0 and len(Gallery().capture(1).pictures()) > 1
+
+
+def test_every_capture_visit_and_picture_of_a_released_home_is_migrated(home):
+    shutil.copytree(SAMPLES.with_name("2"), ".", dirs_exist_ok=True)
+    with closing(sqlite3.connect(home / "gallery.sqlite")) as db, db:
+        db.execute("ATTACH ? AS history", (str(home / "visits.sqlite"),))
+        # Earlier releases took these for people of their own, and could leave a visit under a name that had gone.
+        for name in ("eileen  collins", "unknown"):
+            db.execute(
+                "INSERT INTO captures (name, enrolled, checksum, landmarks, png) "
+                "SELECT ?, enrolled, checksum, landmarks, png FROM captures WHERE id = 1",
+                (name,),
+            )
+        db.execute("UPDATE visits SET name = 'Renamed Away' WHERE name IS NULL")
+        captures = db.execute("SELECT name, png, landmarks FROM captures ORDER BY id").fetchall()
+        visits = db.execute("SELECT id, camera, name, arrived, last_seen FROM visits ORDER BY id DESC").fetchall()
+        pictures = db.execute("SELECT jpeg, landmarks, looks FROM pictures ORDER BY visit DESC, place").fetchall()
+    history = History(home)
+    assert [tuple(vars(one).values()) for one in Gallery().all_captures()] == captures
+    assert [visit[:5] for visit in history.visits()] == visits and history.retention().days > 1000
+    assert [tuple(vars(one).values()) for visit in visits for one in history.pictures(visit[0])] == pictures
+    recognizer, elsewhere = livefaces.Recognizer(), livefaces.Recognizer(livefaces.Settings(home="elsewhere"))
+    assert recognizer.export_gallery("all.zip") == elsewhere.import_gallery("all.zip") == 3
+    assert [person.name for person in elsewhere.gallery.people()] == ["Eileen Collins", "eileen  collins", "unknown"]
+    Gallery().remove("Eileen Collins")
+    assert not any(b"Eileen Collins" in path.read_bytes() for path in home.glob("*.sqlite*"))
+
+
+def test_version_3_and_the_first_backup_open_whole(cli, home, monkeypatch):
+    shutil.copytree(SAMPLES.with_name("3"), ".", dirs_exist_ok=True)
+    stored = cli("visits", "list", "--json").out
+    assert [(one["name"], one["named_by"]) for one in json.loads(stored)] == [
+        ("Eileen Collins", "camera"),
+        ("Grace Hopper", "hand"),
+    ]
+    monkeypatch.setenv("LIVEFACES_HOME", "elsewhere")
+    assert cli("restore", "backup.zip").status == 0 and cli("visits", "list", "--json").out == stored
+    assert names_in(cli("identify", COLLINS, "--jsonl", "-").lines[0]) == ["Eileen Collins"]
 
 
 def test_a_gallery_of_version_1_is_whole_after_its_first_change(stored):

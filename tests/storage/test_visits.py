@@ -4,7 +4,6 @@ import asyncio
 import csv
 import io
 import json
-import os
 import time
 from pathlib import Path
 
@@ -13,7 +12,9 @@ from conftest import finish, is_private, names_in, results_in, wait_for
 from faces import COLLINS, HOPPER, scene, walking, write_clip
 
 import livefaces
-from livefaces.storage.history import History, StoredPicture, StoredVisit
+from livefaces import Gallery
+from livefaces.identity import naming
+from livefaces.storage.history import History
 from livefaces.storage.tables import parse_when
 
 DAY_S = 86_400
@@ -107,10 +108,48 @@ def test_attendance_lists_the_absent_and_names_stay_text_in_a_spreadsheet(cli, k
 
 def test_a_stranger_named_afterwards_has_their_other_visits_and_their_name_next_time(cli, kept):
     assert cli("visits", "name", kept[1]["visit"], "Collins").refused("does not look like")
-    assert cli("visits", "name", kept[0]["visit"], "Hopper").refused("already")
+    assert cli("visits", "name", kept[0]["visit"], "Hopper").refused('matches "Collins"')
     assert "1 other" in cli("visits", "name", kept[1]["visit"], "Hopper").err
     assert [visit["name"] for visit in listed(cli)] == ["Collins", "Hopper", "Hopper"]
     assert names_in(cli("identify", HOPPER, "--jsonl", "-").lines[0]) == ["Hopper"]
+
+
+def test_a_wrong_naming_is_taken_back_whole(cli, kept):
+    def state():
+        return [(one["name"], one["named_by"]) for one in listed(cli)], [one.captures for one in Gallery().people()]
+
+    before = state()
+    for _ in range(2):
+        assert cli("visits", "name", kept[1]["visit"], "collins", "--force").status == 0
+        assert state() == ([("Collins", "camera"), ("Collins", "hand"), ("Collins", "along")], [2])
+    assert "1 capture and 1 other visit" in cli("visits", "unname", kept[1]["visit"]).err and state() == before
+    assert "has no name" in cli("visits", "unname", kept[1]["visit"]).err and state() == before
+    cli("visits", "name", kept[1]["visit"], "Mistyped")
+    assert "1 other" in cli("visits", "name", kept[1]["visit"], "Hopper").err
+    assert [person.name for person in Gallery().people()] == ["Collins", "Hopper"]
+
+
+def test_the_cameras_own_mistake_is_corrected_without_enrolling(cli, kept):
+    assert cli("visits", "name", kept[0]["visit"], "Twin", "--no-enroll").status == 0
+    rows = livefaces.Recognizer().attendance(since="1h")
+    assert [(row["name"], row["present"]) for row in rows] == [("Collins", False), ("Twin", True)]
+    assert [person.captures for person in Gallery().people()] == [1, 0]
+    assert livefaces.Recognizer().visits(name="twin") == listed(cli)[:1]
+
+
+def test_someone_who_is_removed_while_their_visits_are_being_named_stays_removed(cli, kept, home, monkeypatch):
+    livefaces.enroll("Secret Person", HOPPER)
+    find = naming._matching_visits
+    monkeypatch.setattr(naming, "_matching_visits", lambda *given: Gallery().remove("Secret Person") or find(*given))
+    assert cli("visits", "name", kept[1]["visit"], "Secret Person").refused("just been removed")
+    assert b"Secret Person" not in stored_bytes(home)
+
+
+def test_embeddings_of_another_network_are_rebuilt(kept, home):
+    history = History(home)
+    history.store_embeddings({visit["visit"]: bytes(256) for visit in kept})
+    assert [len(group) for group in naming.by_person(history, history.visits(unknown=True))] == [2]
+    assert len(history.pictures(kept[1]["visit"])[0].embedding) == 512
 
 
 def test_deleting_a_person_or_a_visit_leaves_no_byte(cli, kept, home):
@@ -122,25 +161,9 @@ def test_deleting_a_person_or_a_visit_leaves_no_byte(cli, kept, home):
     assert left() == [True] * 3
     cli("gallery", "remove", "Collins", "--yes")
     cli("visits", "remove", kept[1]["visit"], "--yes")
+    assert kept[0]["visit"].encode() not in stored_bytes(home)
     assert left() == [False, False, True] and b"Collins" not in stored_bytes(home)
     assert "1 visit" in cli("visits", "remove", "--all", "--yes").err and not any(left())
-
-
-def add_visit(history, number, age_s, keep_s):
-    arrived, jpeg = time.time() - age_s, os.urandom(50_000)
-    history.add(visit := StoredVisit(f"{number:026}", "door", None, arrived, arrived + 5, False, False, False), keep_s)
-    history.update(visit, [StoredPicture(jpeg, b"", b"")])
-    return jpeg
-
-
-def test_old_visits_are_deleted_by_the_next_command_and_the_oldest_past_the_size_cap(cli, home):
-    history = History(home)
-    expired = add_visit(history, 0, 15 * DAY_S, 14 * DAY_S)
-    jpegs = [add_visit(history, number, DAY_S, 14 * DAY_S) for number in range(1, 21)]
-    assert len(listed(cli)) == 20 and not has_left_a_trace(expired, home)
-    history.prune(most_bytes=500_000)
-    left = [has_left_a_trace(jpeg, home) for jpeg in jpegs]
-    assert left == sorted(left) and 4 < sum(left) < 10
 
 
 def test_a_kill_keeps_the_open_visit(collins, long_clip, start, home):

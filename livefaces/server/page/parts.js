@@ -99,7 +99,7 @@ export function openDialog(title) {
       problem.append(make("p", error.message), ...(remedies[error.remedy]?.(error) ?? []));
     }
     buttons.forEach((one) => (one.disabled = false));
-    if (problem.hasChildNodes()) (problem.querySelector("button") ?? focused).focus();
+    if (problem.hasChildNodes()) focused.focus(); // never an override, which a second Enter would press
   }
 
   return { show, attempt, close, signal: closing.signal };

@@ -1,11 +1,11 @@
 // The People screen: everyone enrolled, and each one's captures.
 
-import { api, path, query } from "./api.js";
+import { api, path } from "./api.js";
 import { openEnrolment } from "./enrol.js";
 import { button, confirmDeletion, counted, face, load, make, nameForm, notice, openDialog, paged, toast } from "./parts.js";
 
 const PAGE = 60;
-const captureFace = (id) => face(path`captures/${id}/picture`);
+const captureFace = (id) => (id ? face(path`captures/${id}/picture`) : make("span.face"));
 
 export function showPeople() {
   const area = make("div.stack"), refresh = () => load(area, () => everyone(refresh));
@@ -43,11 +43,12 @@ function openPerson(name, people, refresh) {
     refresh();
   };
 
-  function rename(new_name, merge) {
-    dialog.attempt(async () => {
-      await api(url, { method: "PATCH", body: { new_name, merge } });
+  function rename(new_name, merge, force = false) {
+    const work = async () => {
+      await api(url, { method: "PATCH", body: { new_name, merge, force } });
       done(merge ? `Merged ${name} into ${new_name}.` : `Renamed ${name} to ${new_name}.`);
-    });
+    };
+    dialog.attempt(work, { force: () => [button(".danger", "Merge anyway", () => rename(new_name, merge, true))] });
   }
 
   function askWhomToMerge() {
@@ -61,7 +62,7 @@ function openPerson(name, people, refresh) {
   function captureEntry({ id, number }, _place, all) {
     const remove = () =>
       confirmDeletion(`capture ${number}`, `${name} keeps the others.`, async () => {
-        await api(url + query({ capture: number }), { method: "DELETE" });
+        await api(path`captures/${id}`, { method: "DELETE" });
         done(`Deleted capture ${number} of ${name}.`);
       });
     return make("li", captureFace(id), all.length > 1 && button(".quiet.danger", `Remove ${number}`, remove));

@@ -33,13 +33,24 @@ export function openVisit(visit, changed) {
     changed();
   };
 
-  function give(name, force = false) {
+  function give(name, options = {}) {
     const work = async () => {
-      const named = await api(path`visits/${visit.visit}/name`, { method: "POST", body: { name, force } });
-      toast([`Enrolled ${named.name}, and named ${counted(named.other_visits + 1, "visit")}.`, ...named.warnings].join(" "));
+      const named = await api(path`visits/${visit.visit}/name`, { method: "POST", body: { name, ...options } });
+      const enrolled = `Enrolled ${named.name}, and named ${counted(named.other_visits + 1, "visit")}.`;
+      toast([options.enroll === false ? `Named this visit ${named.name}.` : enrolled, ...named.warnings].join(" "));
       done();
     };
-    dialog.attempt(work, { force: () => [button("", `Enrol as ${name} anyway`, () => give(name, true))] });
+    const nameOnly = () => button("", "Name without enrolling", () => give(name, { enroll: false }));
+    const anyway = () => button("", `Enrol as ${name} anyway`, () => give(name, { force: true }));
+    dialog.attempt(work, { force: () => [nameOnly(), anyway()], enroll: () => [nameOnly()] });
+  }
+
+  function takeBack() {
+    dialog.attempt(async () => {
+      const { name, captures, other_visits } = await api(path`visits/${visit.visit}/name`, { method: "DELETE" });
+      if (name) toast(`Took ${counted(other_visits + 1, "visit")} and ${counted(captures, "capture")} back from ${name}.`);
+      done();
+    });
   }
 
   function suggestion({ nearest, is_near_miss }) {
@@ -55,7 +66,7 @@ export function openVisit(visit, changed) {
       make("div.faces", Array.from({ length: detail.pictures }, (_, place) => visitFace(visit, place + 1))),
       make("p.muted", `${dayAndClock(detail.arrived)} · ${detail.camera} · ${stay(detail)}${life}`),
       detail.nearest && suggestion(detail),
-      !detail.name && nameForm("Their name", "Name and enrol", give),
+      detail.name ? button("", `Not ${detail.name}`, takeBack) : nameForm("Their name", "Name and enrol", give),
       button(".quiet.danger", "Delete this visit", () => deleteVisits([visit], done)),
     );
   });

@@ -1,0 +1,87 @@
+"""Naming a visit by hand and taking that back, each as one transaction across people, captures and visits."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from livefaces.errors import NotFound
+from livefaces.storage.database import Database
+from livefaces.storage.gallery import Capture, TemplateKind, add_capture, drop_person
+from livefaces.storage.people import find_person, person_called, revise
+from livefaces.storage.retention import kept_since
+from livefaces.storage.schema import GALLERY, HISTORY
+
+
+@dataclass(frozen=True)
+class Unnamed:
+    """What was taken back. `name` is None if the visit had none."""
+
+    name: str | None
+    captures: int = 0
+    other_visits: int = 0
+
+
+def store_naming(
+    database: Database,
+    visit: str,
+    name: str,
+    capture: tuple[Capture, TemplateKind, bytes] | None = None,
+    along: Sequence[str] = (),
+    checked_at: int | None = None,
+) -> int:
+    """Gives a visit to a person, after taking back any other name. Returns how many were named `along` with it.
+
+    A visit gives at most one capture, so naming it again adds nothing. One that the user has said is not this person's
+    is never named along.
+    """
+    with database.transaction(GALLERY, HISTORY, create=[GALLERY]) as db:
+        revise(db, checked_at)
+        if (owner := _owner(db, visit)) and owner != find_person(db, name):
+            _take_back(db, visit, *owner)
+        values = {"visit": visit, "person": (person := person_called(db, name, from_visit=visit))}
+        db.execute(
+            """UPDATE visits SET person = :person, named_by = 'hand', named_with = NULL, refused = NULL
+               WHERE id = :visit""",
+            values,
+        )
+        if capture and not db.execute("SELECT 1 FROM captures WHERE origin = ?", (visit,)).fetchone():
+            add_capture(db, person, *capture, origin=visit)
+        return db.executemany(
+            """UPDATE visits SET person = :person, named_by = 'along', named_with = :visit
+               WHERE id = :other AND person IS NULL AND refused IS NOT :person""",
+            [values | {"other": other} for other in along],
+        ).rowcount
+
+
+def store_unnaming(database: Database, visit: str) -> Unnamed:
+    """Takes back a visit's name, the capture that came from it, and the visits that were named along with it."""
+    with database.transaction(GALLERY, HISTORY, write=True) as db:
+        if (owner := _owner(db, visit)) is None:
+            return Unnamed(None)
+        revise(db)
+        return _take_back(db, visit, *owner)
+
+
+def _owner(db: sqlite3.Connection, visit: str) -> tuple[int, str] | None:
+    query = """SELECT people.id, name FROM visits LEFT JOIN people ON people.id = person
+               WHERE visits.id = ? AND kept_from > ?"""
+    if (row := db.execute(query, (visit, kept_since(db))).fetchone()) is None:
+        raise NotFound(f"The visit {visit} has been deleted.")
+    return row if row[0] else None
+
+
+def _take_back(db: sqlite3.Connection, visit: str, person: int, name: str) -> Unnamed:
+    values, undo = (
+        {"visit": visit, "person": person},
+        "UPDATE visits SET person = NULL, named_by = 'undone', named_with = NULL",
+    )
+    captures = db.execute("DELETE FROM captures WHERE origin = :visit", values).rowcount
+    db.execute(f"{undo}, refused = :person WHERE id = :visit", values)
+    others = db.execute(f"{undo} WHERE named_with = :visit", values).rowcount
+    # Someone who exists only through this naming goes too. The camera can have named them by no other capture.
+    is_only_this = """SELECT 1 FROM people WHERE id = :person AND from_visit = :visit AND last_capture = :captures
+                      AND NOT EXISTS (SELECT 1 FROM visits WHERE person = :person AND named_by != 'camera')"""
+    if db.execute(is_only_this, values | {"captures": captures}).fetchone():
+        others += db.execute(f"{undo} WHERE person = :person", values).rowcount
+        drop_person(db, person)
+    return Unnamed(name, captures, others)
