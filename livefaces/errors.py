@@ -9,13 +9,14 @@ Remedy = Literal["force", "replace", "overwrite", "face", "input_range", "enroll
 class LivefacesError(Exception):
     """Bad input or an unusable environment, as opposed to a bug."""
 
-    def __init__(self, cause: str, remedy: Remedy | None = None) -> None:
+    def __init__(self, cause: str, remedy: Remedy | None = None, matches: str | None = None) -> None:
         super().__init__(cause)
-        self.remedy = remedy
+        self.remedy, self.matches = remedy, matches
+        """`matches` is the other name that a refused face already has."""
 
     def within(self, context: str) -> "LivefacesError":
         """The same kind of error with `context` before its message, and no traceback to keep a picture alive."""
-        return type(self)(f"{context}{self}", self.remedy)
+        return type(self)(f"{context}{self}", self.remedy, self.matches)
 
 
 class NotFound(LivefacesError):

@@ -2,12 +2,13 @@
 
 from livefaces.settings import Settings
 from livefaces.storage.gallery import StoredGallery
+from livefaces.storage.people import Who
 
 
 class Gallery(StoredGallery):
     """The people under `home` (by default `LIVEFACES_HOME`, or the platform's user data folder)."""
 
-    def merge(self, name: str, into: str, *, force: bool = False) -> None:
+    def merge(self, name: Who, into: Who, *, force: bool = False) -> None:
         """Gives one person's captures and visits to another, and drops the first name.
 
         It is refused if the two do not look alike, unless forced.

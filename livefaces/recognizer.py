@@ -1,8 +1,9 @@
 """The recogniser that a program holds: one model and one gallery, for any number of threads and cameras."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, fields
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -11,7 +12,7 @@ import numpy as np
 from livefaces.attributes.library import choose_attributes
 from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.gallery import Gallery
-from livefaces.identity.admitting import Enrolled, enrol_views, merge_if_alike
+from livefaces.identity.admitting import Enrolled, enrol_sources, enrol_views, merge_if_alike
 from livefaces.identity.choosing import choose_face, usable_flaws
 from livefaces.identity.guided import views_in
 from livefaces.identity.importing import import_archive
@@ -32,11 +33,16 @@ from livefaces.sources.addresses import is_url
 from livefaces.sources.certificates import trust_certificate
 from livefaces.sources.opening import CameraDescription, Where
 from livefaces.sources.pictures import Pictures, list_pictures, read_picture
-from livefaces.storage import tables
+from livefaces.sources.video import VideoFile
+from livefaces.storage import roster, tables
 from livefaces.storage.archive import export_gallery
-from livefaces.storage.corrections import Unnamed, store_naming, store_unnaming
+from livefaces.storage.attendance import AttendanceRow, DaysRow, Sheet, attendance_sheet
+from livefaces.storage.corrections import Unnamed, store_naming, store_namings, store_refusal, store_unnaming
 from livefaces.storage.history import History
+from livefaces.storage.people import Who
+from livefaces.storage.periods import Period, parse_day
 from livefaces.storage.retention import Retention, asked_retention
+from livefaces.storage.videos import visits_in_video
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
@@ -61,6 +67,10 @@ class RunOptions(TypedDict, total=False):
     resolution: str
     rotate: int
     aspect: str | None
+    ignore: Sequence[str | Sequence[float]]
+    min_face: int
+    clips: bool
+    starts_at: str | datetime | None
     wait: bool
     trust_cert: Path | str | None
     record: Path | str | None
@@ -72,6 +82,17 @@ class RunOptions(TypedDict, total=False):
     keep_days: float | None
     on_event: Callable[[Event], object] | None
     """Called with each arrival and departure, before the result of the frame that brought it."""
+
+
+class AttendanceOptions(TypedDict, total=False):
+    """Each option is the command's of the same name."""
+
+    since: str | None
+    until: str | None
+    on: str | None
+    group: str | None
+    late_after: str | None
+    by_day: bool
 
 
 class Recognizer:
@@ -95,23 +116,30 @@ class Recognizer:
         return self.index.model.name
 
     def enroll(
-        self, name: str, source: Pictures, *, face: int | None = None, replace: bool = False, force: bool = False
+        self,
+        name: str,
+        source: Pictures,
+        *,
+        face: int | None = None,
+        replace: bool = False,
+        force: bool = False,
+        origin: str | None = None,
     ) -> Enrolled:
         """Adds a capture of a person from each photo or video: all of them, or none."""
         with self._changing():
-            return enroll_pictures(self.index, name, source, face, replace, force)
+            return enroll_pictures(self.index, name, source, face, replace, force, origin)
 
     def enroll_views(self, name: str, views: Sequence[Face], *, force: bool = False) -> Enrolled:
         """Adds one capture from faces that have been found already, as in a guided enrolment."""
         with self._changing():
-            return enrol_views(self.index, name, [views], force=force)
+            return enrol_views(self.index, name, views, force=force)
 
-    def rename(self, old: str, new: str) -> None:
+    def rename(self, old: Who, new: str) -> None:
         """Changes a person's name to one that nobody else has."""
         with self._changing():
             self.gallery.rename(old, new)
 
-    def merge(self, name: str, into: str, *, force: bool = False) -> None:
+    def merge(self, name: Who, into: Who, *, force: bool = False) -> None:
         """Gives one person's captures and visits to another. It is refused if they do not look alike, unless forced."""
         with self._changing():
             if force:
@@ -119,7 +147,7 @@ class Recognizer:
             else:
                 merge_if_alike(self.index, name, into)
 
-    def remove(self, name: str, capture: int | None = None) -> None:
+    def remove(self, name: Who, capture: int | None = None) -> None:
         """Deletes a person with their visits, or just their capture of this number."""
         with self._changing():
             self.gallery.remove(name, capture)
@@ -129,6 +157,11 @@ class Recognizer:
         with self._changing():
             self.gallery.remove_capture(capture_id)
 
+    def remove_captures_from(self, origin: str, name: str) -> None:
+        """Deletes those of a person's captures that were enrolled with this `origin`."""
+        with self._changing():
+            self.gallery.remove_captures_from(origin, name)
+
     def name_visit(self, visit: str, name: str, *, enroll: bool = True, force: bool = False) -> Named:
         """Gives any stored visit a name. With `enroll`, it also gives a capture, and names the visits that match."""
         with self._changing():
@@ -136,6 +169,16 @@ class Recognizer:
                 return name_visit(self.index, visit, name, force)
             store_naming(self.history.database, self.history.visit(visit).visit, name := self.gallery.spelling(name))
             return Named(name, (), 0)
+
+    def name_visits(self, visits: Sequence[str], name: str) -> int:
+        """Gives a name to those of these visits that have none, without enrolling. Returns how many."""
+        with self._changing():
+            return store_namings(self.history.database, visits, name)
+
+    def refuse_visit(self, visit: str, name: Who) -> None:
+        """Notes that an unnamed visit is not this person's."""
+        with self._changing():
+            store_refusal(self.history.database, self.history.visit(visit).visit, name)
 
     def unname_visit(self, visit: str) -> Unnamed:
         """Takes back a visit's name, the capture that came from it, and the visits that were named along with it."""
@@ -147,14 +190,48 @@ class Recognizer:
         return self.history.remove([visits] if isinstance(visits, str) else list(visits))
 
     def visits(
-        self, *, since: str | None = None, name: str | None = None, unknown: bool = False
+        self,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        on: str | None = None,
+        group: str | None = None,
+        name: str | None = None,
+        unknown: bool = False,
     ) -> list[tables.VisitRow]:
         """The stored visits, the oldest first, as `livefaces visits list --json` gives them."""
-        return tables.visits(self.history, since, name, unknown)
+        return tables.visits(self.history, Period.parse(since, until, on), name, unknown, group)
 
-    def attendance(self, *, since: str | None = None) -> list[tables.AttendanceRow]:
-        """Everyone in the gallery, as `livefaces visits attendance --json` gives them."""
-        return tables.attendance(self.history, since)
+    def attendance(self, **options: Unpack[AttendanceOptions]) -> list[AttendanceRow] | list[DaysRow]:
+        """Everyone in the gallery or in a group, as `livefaces visits attendance --json` gives them."""
+        return self.attendance_sheet(**options).rows
+
+    def attendance_sheet(
+        self,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        on: str | None = None,
+        group: str | None = None,
+        late_after: str | None = None,
+        by_day: bool = False,
+    ) -> Sheet:
+        """The same rows, with the period, its time zone, and the notes that the command prints."""
+        return attendance_sheet(self.history.database, Period.parse(since, until, on), group, late_after, by_day)
+
+    def mark(self, name: Who, mark: roster.Mark, *, on: str = "today") -> None:
+        """Says that someone was "present" or "excused" on a day. "none" takes that back."""
+        roster.store_mark(self.history.database, name, mark, parse_day(on))
+
+    def group(self, group: str, names: Who | Iterable[Who], *, remove: bool = False) -> None:
+        """Puts people in a group, or takes them out. A new name becomes a person with no capture."""
+        change = roster.remove_from_group if remove else roster.add_to_group
+        with self._changing():
+            change(self.history.database, group, [names] if isinstance(names, str | int) else names)
+
+    def groups(self) -> dict[str, list[str]]:
+        """Each group's members."""
+        return roster.groups(self.history.database)
 
     def export_gallery(self, file: Path | str, *, overwrite: bool = False) -> int:
         """Writes every capture to one file, and returns how many."""
@@ -206,10 +283,17 @@ class Recognizer:
     ) -> Session:
         """Opens a camera on a pipeline of its own, writing to `files`. With a `retention`, its visits are kept."""
         files.check(camera.files, self.settings.home)
-        writer = None if retention is None else HistoryWriter(self.settings.home, retention)
-        pipeline, source = self.pipeline(), camera.open()
+        if camera.clips and retention is None:
+            raise UnusableInput("Clips go with keeping visits. Without that, no visit is stored.")
+        stated_start, pipeline = camera.stated_start, self.pipeline()
+        pipeline.areas = camera.areas
         with ExitStack() as on_failure:
-            session = on_failure.enter_context(Session(source, pipeline, self.settings, writer))
+            source, timing = on_failure.enter_context(closing(camera.open())), None
+            if isinstance(source, VideoFile):
+                source.find_start(stated_start, self._earlier_start if retention else lambda _: None)
+                timing = source.timing
+            writer = None if retention is None else HistoryWriter(self.settings.home, retention, timing)
+            session = on_failure.enter_context(Session(source, pipeline, self.settings, writer, clips=camera.clips))
             if writer:
                 session.callback(writer.close)
             session.sinks.append(session.enter_context(make_sink(files, source.fps, source.live, source.mirrored)))
@@ -218,14 +302,17 @@ class Recognizer:
             on_failure.pop_all()
         return session
 
-    def pipeline(self) -> Pipeline:
+    def pipeline(self, first_track: int = 1) -> Pipeline:
         """A pipeline for the frames of one video that you supply. It follows the gallery."""
-        return self._pipeline(self.watch.recent)
+        return self._pipeline(self.watch.recent, first_track)
 
     def snapshot_pipeline(self) -> Pipeline:
         """A pipeline that keeps the gallery as it is now."""
         matcher = self.watch.fresh()
         return self._pipeline(lambda: matcher)
+
+    def _earlier_start(self, video: str) -> float | None:
+        return next((one.arrived - one.starts_s for one in visits_in_video(self.history.database, video)), None)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -233,19 +320,25 @@ class Recognizer:
         yield
         self.watch.fresh()
 
-    def _pipeline(self, matcher: Callable[[], Matcher]) -> Pipeline:
-        return Pipeline(self.index.model, matcher, self._attributes, require_live=self.settings.require_live)
+    def _pipeline(self, matcher: Callable[[], Matcher], first_track: int = 1) -> Pipeline:
+        return Pipeline(self.index.model, matcher, self._attributes, first_track, self.settings.require_live)
 
 
 def enroll_pictures(
-    index: GalleryIndex, name: str, source: Pictures, face: int | None, replace: bool, force: bool
+    index: GalleryIndex,
+    name: str,
+    source: Pictures,
+    face: int | None,
+    replace: bool,
+    force: bool,
+    origin: str | None = None,
 ) -> Enrolled:
     """Enrols a person from photos, videos or a stream."""
     name = index.gallery.spelling(name)
     sources = [source] if isinstance(source, str) and is_url(source) else list_pictures(source)
     if not sources:
         raise UnusableInput("There is no picture to enrol.")
-    return enrol_views(index, name, [views_in(one, face) for one in sources], replace, force)
+    return enrol_sources(index, name, sources, lambda one: views_in(one, face), replace, force, origin)
 
 
 def verify_pictures(index: GalleryIndex, bare: Pictures, other: Pictures) -> Verification:

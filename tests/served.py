@@ -39,6 +39,11 @@ class Served(requests.Session):
         (reply := self.get(path)).raise_for_status()
         return reply.json()
 
+    def sign_in(self, page, view):
+        """Opens a view in a browser, by the token."""
+        page.request.post(f"{self.address}/sign-in", form={"token": TOKEN})
+        page.goto(f"{self.address}/{view}")
+
     def listen(self):
         """A list that fills with the server's events."""
         events, lines = [], self.get("/api/events", stream=True).iter_lines(chunk_size=1)

@@ -11,7 +11,7 @@ import livefaces
 PACKAGE = Path(__file__).parents[1] / "livefaces"
 # A module may import those in its own layer and in the layers before it.
 LAYERS = [
-    "errors parallel quiet subspaces supervisor",
+    "areas errors parallel quiet subspaces supervisor",
     "storage settings",
     "sources",
     "vision",

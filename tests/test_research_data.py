@@ -88,3 +88,7 @@ def test_three_men_are_three_visits_and_a_portrait_is_none():
     livefaces.enroll("Ada", DATA / "cases/twice/ada.jpg")
     events = livefaces.run(DATA / "cases/twice/portrait.mp4").events()
     assert [(event.event, event.name) for event in events] == [("arrived", "Ada"), ("left", "Ada")]
+
+
+def test_a_dog_is_not_enrolled(cli):
+    assert cli("enroll", "Rex", "--from", SHARED / "data/cases/not-faces/dog.jpg").refused("person's face")

@@ -1,5 +1,6 @@
 """The enroll command."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +13,8 @@ from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.gallery import Gallery
 from livefaces.settings import Settings
 from livefaces.sources.addresses import is_url
+from livefaces.storage.names import clean_name
+from livefaces.storage.roster import add_to_group
 
 if TYPE_CHECKING:
     from livefaces.identity.index import GalleryIndex
@@ -28,6 +31,7 @@ def enroll(
         typer.Option("--from", metavar="PATH", help="A photo, a video, or a folder of Name.jpg or Name/*.jpg."),
     ] = None,
     face: Annotated[int | None, typer.Option(metavar="N", help="Which of several faces, from the left.")] = None,
+    group: Annotated[str | None, typer.Option(help="Put them in this group, also if their photo is unusable.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the person's earlier captures.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Enrol a face that matches another name.")] = False,
     no_window: options.NoWindow = False,
@@ -40,13 +44,18 @@ def enroll(
     if origin is not None and camera is not None:
         raise UnusableInput("Give --camera or --from, not both.")
     name = None if name is None else Gallery().spelling(name)
+    group = None if group is None else clean_name(group)
     if origin is not None and not is_url(origin) and Path(origin).is_dir():
-        return _enroll_folder(Path(origin), name, model, replace, force)
+        return _enroll_folder(Path(origin), name, group, model, replace, force)
     if name is None:
         raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
     chosen = _capture(camera, name, face, no_window) if origin is None else views_in(origin, face)
     index = _index(model)
-    enrolled = enrol_views(index, name, [chosen], replace, force)
+    enrolled = enrol_views(index, name, chosen, replace, force)
+    if group is not None:
+        add_to_group(index.gallery.database, group, [enrolled.name])
+    if not enrolled.is_new:
+        return say(f"{enrolled.name} is already enrolled from this very picture.")
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
     name, captures = enrolled.name, index.gallery.captures(enrolled.name)
@@ -93,11 +102,16 @@ def _capture(camera: str | None, name: str, face_number: int | None, no_window: 
     return guided.views()
 
 
-def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: bool, force: bool) -> None:
+def _enroll_folder(
+    folder: Path, name: str | None, group: str | None, model: str | None, replace: bool, force: bool
+) -> None:
     from livefaces.identity.admitting import enrol_photos
+    from livefaces.identity.folders import refuse_folders_of_many
     from livefaces.sources.photos import expand, photos_by_folder
 
     photos = {name: expand([folder])} if name else photos_by_folder(folder)
+    if not (name or force):
+        refuse_folders_of_many(photos)
     index, people, skipped = _index(model), set(), []
     for path, outcome in enrol_photos(index, photos, replace, force):
         if isinstance(outcome, LivefacesError):
@@ -109,7 +123,20 @@ def _enroll_folder(folder: Path, name: str | None, model: str | None, replace: b
                 say(f"Warning: {path}: {warning}")
     for line in skipped:
         say(line)
+    if group is not None:
+        _put_in_group(group, photos, people)
     if not people:
         raise UnusableInput(f"None of the photos in {folder} could be enrolled.")
     used = sum(map(len, photos.values())) - len(skipped)
     say(f"Enrolled {len(people)} people from {used} photos, and skipped {len(skipped)}. Model {index.model.name}.")
+
+
+def _put_in_group(group: str, names: Iterable[str], enrolled: set[str]) -> None:
+    gallery, members = Gallery(), set()
+    for name in names:
+        with suppress(UnusableInput):  # it has been reported with its photo
+            members.add(gallery.spelling(name))
+    title = add_to_group(gallery.database, group, sorted(members))
+    say(f"Put {len(members)} people in {title}.")
+    if missing := sorted(members - enrolled):
+        say(f"On the list, though no photo of theirs could be used: {', '.join(missing)}.")

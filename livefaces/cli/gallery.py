@@ -1,15 +1,21 @@
 """The gallery's commands."""
 
 import json
+from collections import defaultdict
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from livefaces.cli import options
-from livefaces.cli.terminal import confirm, counted, printable, progress, say
+from livefaces.cli.terminal import aligned, confirm, counted, progress, say
+from livefaces.errors import NotFound
 from livefaces.gallery import Gallery
 from livefaces.settings import Settings
+from livefaces.storage import roster
+from livefaces.storage.names import folded
+from livefaces.storage.tables import local_time
 
 app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 
@@ -17,15 +23,45 @@ app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 @app.command("list")
 def list_people(as_json: options.Json = False) -> None:
     """List the enrolled people."""
-    people = Gallery().people()
+    gallery, joined = Gallery(), defaultdict[str, list[str]](list)
+    for title, members in roster.groups(gallery.database).items():
+        for member in members:
+            joined[member].append(title)
+    people = gallery.people()
     if as_json:
-        print(json.dumps([vars(person) for person in people]))
-        return
+        return print(json.dumps([vars(person) | {"groups": joined[person.name]} for person in people]))
     if not people:
-        say("Nobody is enrolled. Start with `livefaces enroll NAME`.")
-    for person in people:
-        captures = counted(person.captures, "capture")
-        print(printable(f"{person.name:24}  {captures:11}  since {person.enrolled[:10]}"))
+        return say("Nobody is enrolled. Start with `livefaces enroll NAME`.")
+    lines = [
+        (one.name, counted(one.captures, "capture"), _local(one.enrolled)[:10], ", ".join(joined[one.name]))
+        for one in people
+    ]
+    return print(aligned(("Name", "Has", "Since", "Groups" if any(joined.values()) else ""), lines))
+
+
+def _local(iso: str) -> str:
+    return local_time(datetime.fromisoformat(iso).timestamp())[:19].replace("T", " ")
+
+
+@app.command()
+def group(
+    title: Annotated[str, typer.Argument(metavar="GROUP")],
+    names: Annotated[list[str], typer.Argument(metavar="NAME...")],
+    remove: Annotated[bool, typer.Option("--remove", help="Take them out.")] = False,
+) -> None:
+    """Put people in a group, such as a class. A new name becomes a person with no capture."""
+    gallery = Gallery()
+    if remove:
+        title = next((one for one in roster.groups(gallery.database) if folded(one) == folded(title)), "")
+        if not title:
+            raise NotFound("There is no such group. `livefaces gallery list` shows who is in which.")
+        roster.remove_from_group(gallery.database, title, names)
+    else:
+        before = {person.id for person in gallery.people()}
+        title = roster.add_to_group(gallery.database, title, names)
+        if new := [person.name for person in gallery.people() if person.id not in before]:
+            say(f"New, and not recognised until they are enrolled: {', '.join(new)}.")
+    say(f"{title} has {counted(len(roster.groups(gallery.database).get(title, [])), 'member')}.")
 
 
 @app.command()
@@ -45,7 +81,9 @@ def show(
     name = index.gallery.require(name)
     entries = index.gallery.captures(name)
     for entry in entries:
-        print(f"Capture {entry.number}: added {entry.added}" + (f", from visit {entry.origin}" if entry.origin else ""))
+        print(
+            f"Capture {entry.number}: added {_local(entry.added)}" + (f", from {entry.origin}" if entry.origin else "")
+        )
     captures = {entry.number: best for entry in entries if (best := index.views(entry.id)[0])}
     if not captures:
         say(f"{name} has no capture, so is never recognised. `livefaces enroll` adds one.")

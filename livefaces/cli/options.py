@@ -23,6 +23,12 @@ MaxFalseAccept = Annotated[float, MAX_FALSE_ACCEPT]
 RESOLUTION = Option(metavar="WxH", help="The size to ask of a camera.")
 ROTATE = Option(metavar="90|180|270", help="Turn the picture clockwise.")
 Aspect = Annotated[str | None, Option(metavar="W:H", help="The true shape of a squeezed picture.")]
+Ignore = Annotated[
+    list[str] | None,
+    Option(metavar="X,Y,W,H", help="An area in which faces do not count, in shares of the picture from 0 to 1."),
+]
+MIN_FACE = Option(metavar="PIXELS", help="Narrower faces do not count.")
+Clips = Annotated[bool, Option("--clips", help="Keep a short clip of the whole scene with each stored visit.")]
 CAMERA = Option("--camera", metavar="CAMERA", help="A camera's number, name or device path. The default is 0.")
 Camera = Annotated[str | None, CAMERA]
 TrustCert = Annotated[

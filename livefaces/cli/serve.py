@@ -10,16 +10,16 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import urlsplit
 
 from typer import Option
 
 from livefaces.cli import options
 from livefaces.cli.terminal import counted, progress, say
-from livefaces.errors import Unavailable, UnusableInput
+from livefaces.errors import NotFound, Unavailable, UnusableInput
 from livefaces.settings import Settings
 
 if TYPE_CHECKING:
-    from livefaces.server.access import Access
     from livefaces.server.config import Config
     from livefaces.server.service import Service
 
@@ -46,6 +46,10 @@ def serve(
     resolution: Annotated[str | None, options.RESOLUTION] = None,
     rotate: Annotated[int | None, options.ROTATE] = None,
     aspect: options.Aspect = None,
+    ignore: options.Ignore = None,
+    min_face: Annotated[int | None, options.MIN_FACE] = None,
+    clips: options.Clips = False,
+    public_url: Annotated[str | None, Option(metavar="URL", help="Where browsers reach it, as behind a proxy.")] = None,
     trust_cert: options.TrustCert = None,
     tls_cert: Annotated[str | None, Option(metavar="FILE", help="Serve HTTPS with this certificate.")] = None,
     tls_key: Annotated[str | None, Option(metavar="FILE", help="The certificate's key.")] = None,
@@ -53,7 +57,8 @@ def serve(
     link: Annotated[bool, Option("--link", help="Only print a new link that signs in to a running server.")] = False,
 ) -> None:
     """Watch cameras unattended, with a page for phone and desktop. It also has an HTTP API, MQTT and webhooks."""
-    from livefaces.server.access import Access
+    if link:
+        return _say_new_links(port, demo)
     from livefaces.server.config import load_config
 
     if (tls_cert is None) != (tls_key is None):
@@ -61,6 +66,7 @@ def serve(
     flags = {
         "host": host,
         "port": port,
+        "public_url": public_url,
         "mqtt": {"url": mqtt} if mqtt else None,
         "webhooks": [{"url": url} for url in webhook] if webhook else None,
         "keep_days": keep_days,
@@ -73,10 +79,15 @@ def serve(
         "trust_certs": list(map(str, trust_cert)) if trust_cert else None,
         "tls": {"cert": tls_cert, "key": tls_key} if tls_cert else None,
     }
-    for_every_camera = {"resolution": resolution, "rotate": rotate, "aspect": aspect}
+    for_every_camera = {
+        "resolution": resolution,
+        "rotate": rotate,
+        "aspect": aspect,
+        "ignore": ignore,
+        "min_face": min_face,
+        "clips": clips or None,
+    }
     config = load_config(config_file, flags, cameras or [], sources or [], for_every_camera)
-    if link:
-        return _say_link(config, config.port, Access(Settings().home))
     return _serve(config, demo)
 
 
@@ -84,7 +95,8 @@ def _serve(config: "Config", demo: bool) -> None:
     from livefaces.cli.presenter import say_event
     from livefaces.server.access import Access
     from livefaces.server.app import create_app
-    from livefaces.server.listening import bound_socket, serving
+    from livefaces.server.listening import base_address, bound_socket, serving
+    from livefaces.server.passes import registered
 
     stops: list[int] = []
     logging.getLogger("uvicorn").handlers = logging.getLogger("livefaces").handlers
@@ -92,7 +104,8 @@ def _serve(config: "Config", demo: bool) -> None:
     with ExitStack() as stack:
         listener = stack.enter_context(bound_socket(config))
         service = _service(config, demo, stack)
-        access = Access(service.recognizer.settings.home)
+        access, port = Access(home := service.recognizer.settings.home), listener.getsockname()[1]
+        stack.enter_context(registered(home, port, address := base_address(config, port)))
         thread = stack.enter_context(serving(create_app(service, access, config), listener, config))
         if sys.stderr.isatty():  # a log would keep names for longer than the history does
             stack.enter_context(service.listening(partial(say_event, with_camera=True)))
@@ -101,8 +114,8 @@ def _serve(config: "Config", demo: bool) -> None:
         stack.enter_context(closing(service)).start()
         people = len(service.recognizer.watch.recent().people)
         say(f"{counted(len(service.cameras), 'camera')}. Model {service.recognizer.model}, {people} enrolled.")
-        _say_secrets(config, service.recognizer.settings.home)
-        _say_link(config, listener.getsockname()[1], access)
+        _say_secrets(config, home)
+        _say_link(home, address)
         while not stops:
             if not thread.is_alive():
                 raise Unavailable("The HTTP server has stopped.")
@@ -134,7 +147,7 @@ def _service(config: "Config", demo: bool, stack: ExitStack) -> "Service":
         recognizer.enroll(generated.ENROLLED_NAME, generated.ENROLLED_PHOTO)
         sources[generated.DOOR] = generated.open_door
         say("This is a demo: two generated visitors at a door, and a gallery that is thrown away at the end.")
-    return Service(recognizer, config, sources)
+    return Service(recognizer, config, sources, may_download=not demo)
 
 
 def _say_secrets(config: "Config", home: Path) -> None:
@@ -144,16 +157,31 @@ def _say_secrets(config: "Config", home: Path) -> None:
         say(f"Webhooks are signed with the secret in {home / 'webhook-secret'}.")
 
 
-def _say_link(config: "Config", port: int, access: "Access") -> None:
-    from livefaces.server.access import LASTS_S
-    from livefaces.server.gate import is_loopback
-    from livefaces.server.listening import base_address
+def _say_new_links(port: int | None, demo: bool) -> None:
+    """Prints a link for each server that runs on this home. It needs neither their configuration nor their secrets."""
+    from livefaces.server.passes import running_servers
 
-    link = f"{base_address(config, port)}/sign-in?code={access.new_pass('link')}"
-    if not is_loopback(config.host):
+    if demo:
+        raise UnusableInput("The demo has a throw-away home. Start it again for a new link.")
+    home = Settings().home
+    if not (addresses := [address for own, address in running_servers(home).items() if port in (None, own)]):
+        raise NotFound(
+            f"No server is running on {home}{f', port {port}' if port else ''}. For a service, run this as its user "
+            "and with its LIVEFACES_HOME. The demo gives a new link only when it is started again."
+        )
+    for address in addresses:
+        _say_link(home, address)
+
+
+def _say_link(home: Path, address: str) -> None:
+    from livefaces.server.gate import is_loopback
+    from livefaces.server.passes import LASTS_S, Passes
+
+    link = f"{address}/sign-in?code={Passes(home).issue('link')}"
+    if not is_loopback(urlsplit(address).hostname or ""):
         import segno
 
         segno.make(link, error="l").terminal(sys.stderr, border=2, compact=True)
-        if not config.tls:
+        if address.startswith("http:"):
             say("Others on this network can read plain HTTP. --tls-cert and --tls-key encrypt it.")
-    say(f"This link signs in, for {LASTS_S['link'] // 60} minutes: {link}")
+    say(f"This link signs in once, within {LASTS_S['link'] // 60} minutes: {link}")

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -150,3 +150,21 @@ def byte_progress(doing: str, total: int) -> Iterator[Callable[[int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def aligned(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A table whose columns line up, also with long names and wide scripts."""
+    columns = []
+    for cells in zip(heading, *rows, strict=True):
+        whole = "".join(cells)
+        if whole.isascii() and whole.isprintable():
+            width = max(map(len, cells))
+            columns.append([cell.ljust(width) for cell in cells])
+        else:
+            from rich.cells import cell_len, set_cell_size
+
+            shown = {cell: printable(cell) for cell in set(cells)}
+            width = max(map(cell_len, shown.values()))
+            shown = {cell: set_cell_size(text, width) for cell, text in shown.items()}
+            columns.append([shown[cell] for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))

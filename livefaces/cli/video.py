@@ -37,6 +37,10 @@ def run(
     resolution: Annotated[str, options.RESOLUTION] = "640x480",
     rotate: Annotated[int, options.ROTATE] = 0,
     aspect: options.Aspect = None,
+    ignore: options.Ignore = None,
+    min_face: Annotated[int, options.MIN_FACE] = 0,
+    clips: options.Clips = False,
+    starts_at: Annotated[str | None, typer.Option(metavar="WHEN", help="When a video file was filmed.")] = None,
     trust_cert: options.TrustCert = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for a camera or stream that is down.")] = False,
     overwrite: options.Overwrite = False,
@@ -48,12 +52,15 @@ def run(
     from livefaces.recognizer import Recognizer
     from livefaces.sources.certificates import trust_certificate
     from livefaces.sources.opening import CameraDescription
+    from livefaces.sources.video import VideoFile
     from livefaces.storage.retention import asked_retention
 
     if len(sources or ()) > 1 or len(cameras or ()) > 1:
         raise UnusableInput("`run` takes one camera or source. `livefaces serve` takes any number.")
     source, own_camera = sources[0] if sources else None, cameras[0] if cameras else None
-    camera = CameraDescription(source, own_camera, "", resolution, rotate, aspect, wait)
+    camera = CameraDescription(
+        source, own_camera, "", resolution, rotate, aspect, wait, ignore or (), min_face, clips, starts_at
+    )
     files, retention = (
         OutputFiles(jsonl, events, save_video, record, overwrite),
         asked_retention(keep_visits, keep_days),
@@ -73,6 +80,8 @@ def run(
         presenter, people = cast(Presenter, session.sinks[0]), len(recognizer.watch.recent().people)
         enrolled = f"{people} enrolled" if people else "nobody enrolled yet (`livefaces enroll NAME`)"
         say(f"{session.source.description}. Model {recognizer.model}, {enrolled}.")
+        if isinstance(session.source, VideoFile) and session.source.timing and (keep_visits or events or starts_at):
+            say(session.source.timing.explanation)
         if record:
             say(f"Recording to {record}")
         if presenter.viewer:
@@ -156,7 +165,7 @@ def demo(
     files.check((ENROLLED_PHOTO, STRANGER_PHOTO), Settings().home)
     with TemporaryDirectory() as home:
         index = GalleryIndex(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
-        enrol_views(index, ENROLLED_NAME, [[subject(ENROLLED_PHOTO)]])
+        enrol_views(index, ENROLLED_NAME, [subject(ENROLLED_PHOTO)])
         matcher, attributes = index.matcher(), choose_attributes("default", Path(home), index.model.on_pixels)
     pipeline, clip = Pipeline(index.model, lambda: matcher, attributes), DemoClip()
     say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {index.model.name}.")

@@ -2,23 +2,30 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from livefaces.cli import options
-from livefaces.cli.terminal import confirm, counted, printable, progress, say
+from livefaces.cli.terminal import aligned, confirm, counted, printable, progress, say
 from livefaces.errors import UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage import tables
+from livefaces.storage.attendance import AttendanceRow, DaysRow, as_table, attendance_sheet
 from livefaces.storage.corrections import store_unnaming
 from livefaces.storage.history import History
+from livefaces.storage.periods import Period, parse_day
+from livefaces.storage.roster import Mark, store_mark
 
 app = typer.Typer(help="See who came and when, and correct whose a visit is.", no_args_is_help=True)
 
-Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Such as today, 2h, 7d, 08:30 or 2027-01-31.")]
+Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Such as today, monday, 2h, 08:30 or 2027-01-31.")]
+Until = Annotated[str | None, typer.Option(metavar="WHEN", help="The period's end. A day is included.")]
+On = Annotated[str | None, typer.Option(metavar="DAY", help="One day, such as yesterday, monday or 2027-01-31.")]
+Group = Annotated[str | None, typer.Option(help="Only the people of this group.")]
 Id = Annotated[str, typer.Argument(metavar="ID", help="A visit's id, or enough of its end.")]
 _HOW_TO_KEEP = "`livefaces run --keep-visits` and `livefaces serve` store them."
 
@@ -27,71 +34,145 @@ def _history() -> History:
     return History(Settings().home)
 
 
-def _print_data(rows: Sequence[Mapping[str, object]], columns: Sequence[str], as_json: bool, as_csv: bool) -> None:
+def _print_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(tables.as_csv(columns, rows))
+
+
+def _check_format(as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
         raise UnusableInput("Give --json or --csv, not both.")
-    if as_json:
-        print(json.dumps(rows))
-    else:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(tables.as_csv(rows, columns))
 
 
 def _clock(iso: str | None) -> str:
-    return iso[:19].replace("T", " ") if iso else ""
+    return f"{iso[:10]} {iso[11:19]}" if iso else ""
 
 
 def _who(row: tables.VisitRow) -> str:
-    return row["name"] or ("(not seen clearly)" if row["unclear"] else "(stranger)")
+    if row["name"] is None:
+        return "(not seen clearly)" if row["unclear"] else "(stranger)"
+    return row["name"] if row["named_by"] == "camera" else f"{row['name']} (by hand)"
+
+
+def _where(row: tables.VisitRow) -> str:
+    return row["camera"] if row["position"] is None else f"{row['camera']} at {timedelta(seconds=int(row['position']))}"
 
 
 @app.command("list")
 def list_visits(
     since: Since = None,
+    until: Until = None,
+    on: On = None,
+    group: Group = None,
     name: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
     unknown: Annotated[bool, typer.Option("--unknown", help="Only strangers'.")] = False,
     as_json: options.Json = False,
     as_csv: options.Csv = False,
 ) -> None:
     """List the stored visits, the oldest first."""
-    rows = tables.visits(_history(), since, name, unknown)
-    if as_json or as_csv:
-        return _print_data(rows, list(tables.VisitRow.__annotations__), as_json, as_csv)
+    _check_format(as_json, as_csv)
+    rows = tables.visits(_history(), Period.parse(since, until, on), name, unknown, group)
+    if as_json:
+        return print(json.dumps(rows))
+    if as_csv:
+        return _print_csv(list(tables.VisitRow.__annotations__), (row.values() for row in rows))
     if not rows:
         return say(f"No visits match. {_HOW_TO_KEEP}")
-    shown = {text: printable(text) for text in {*map(_who, rows), *(row["camera"] for row in rows)}}
-    lines = [f"{'Visit':26}  {'Arrived':19}  {'Stayed':>9}  {'Who':24}  Camera"]
-    for row in rows:
-        stayed = f"{row['seconds']:.0f} s" if row["left"] else "here now"
-        lines.append(
-            f"{row['visit']}  {_clock(row['arrived'])}  {stayed:>9}  {shown[_who(row)]:24}  {shown[row['camera']]}"
+    lines = [
+        (
+            row["visit"],
+            _clock(row["arrived"]),
+            f"{row['seconds']:.0f} s" if row["left"] else "here now",
+            _who(row),
+            _where(row),
         )
-    return print("\n".join(lines))
+        for row in rows
+    ]
+    return print(aligned(("Visit", "Arrived", "Stayed", "Who", "Camera"), lines))
 
 
 @app.command()
-def attendance(since: Since = None, as_json: options.Json = False, as_csv: options.Csv = False) -> None:
-    """List everyone enrolled: when they were first and last seen, or that they were absent."""
-    rows = tables.attendance(_history(), since)
-    if as_json or as_csv:
-        return _print_data(rows, list(tables.AttendanceRow.__annotations__), as_json, as_csv)
-    if not rows:
+def attendance(
+    since: Since = None,
+    until: Until = None,
+    on: On = None,
+    group: Group = None,
+    late_after: Annotated[str | None, typer.Option(metavar="TIME", help="Whoever is first seen later is late.")] = None,
+    by_day: Annotated[bool, typer.Option("--by-day", help="A grid of people and days, with totals.")] = False,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """List who was present, late, excused or absent."""
+    _check_format(as_json, as_csv)
+    sheet = attendance_sheet(_history().database, Period.parse(since, until, on), group, late_after, by_day)
+    if as_json:
+        print(json.dumps(sheet.rows))
+    elif as_csv:
+        _print_csv(*as_table(sheet))
+    elif sheet.rows:
+        days = " to ".join(dict.fromkeys((sheet.first_day, sheet.last_day)))
+        print(printable(f"{sheet.group or 'Everyone'}, {days}, times in {sheet.time_zone}"))
+        print(_grid(cast(list[DaysRow], sheet.rows)) if by_day else _statuses(cast(list[AttendanceRow], sheet.rows)))
+    else:
         return say("Nobody is enrolled. Start with `livefaces enroll NAME`.")
-    print(f"{'Name':24}  {'First seen':19}  {'Last seen':19}  Visits")
-    for row in rows:
-        seen = f"{_clock(row['first_seen'])}  {_clock(row['last_seen'])}  {row['visits']:6}"
-        print(printable(f"{row['name']:24}  {seen if row['present'] else 'absent'}"))
+    for note in sheet.notes:
+        say(note) if as_json or as_csv else print(printable(note))
     return None
+
+
+def _statuses(rows: list[AttendanceRow]) -> str:
+    lines = [
+        (
+            row["name"],
+            (row["status"] or "-") + (" (by hand)" if row["by_hand"] else ""),
+            _clock(row["first_seen"]),
+            _clock(row["last_seen"]),
+            str(row["visits"] or ""),
+        )
+        for row in rows
+    ]
+    return aligned(("Name", "Status", "First seen", "Last seen", "Visits"), lines)
+
+
+def _grid(rows: list[DaysRow]) -> str:
+    days = (f"{date.fromisoformat(day):%a %m-%d}" for day in rows[0]["days"])
+    lines = [
+        (
+            row["name"],
+            *((status or "-") + ("*" if day in row["by_hand"] else "") for day, status in row["days"].items()),
+            *map(str, (row["present"], row["late"], row["excused"], row["absent"])),
+        )
+        for row in rows
+    ]
+    table = aligned(("Name", *days, "Present", "Late", "Excused", "Absent"), lines)
+    return f"{table}\n* is by hand, and - is a day that counts against nobody."
+
+
+@app.command()
+def mark(
+    name: str,
+    status: Annotated[str, typer.Argument(metavar="present|excused|none")],
+    on: Annotated[str, typer.Option(metavar="DAY", help="Such as yesterday, monday or 2027-01-31.")] = "today",
+) -> None:
+    """Say by hand that someone was present or excused on a day. `none` takes that back."""
+    name = store_mark(_history().database, name, cast(Mark, status), day := parse_day(on))
+    say(
+        f"{name} has no mark on {day:%A, %Y-%m-%d}."
+        if status == "none"
+        else f"{name} is {status} on {day:%A, %Y-%m-%d}."
+    )
 
 
 @app.command()
 def show(
     visit: Id,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save it as a PNG, with no window.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save it as a PNG, and its clip beside that as a WebP.")
+    ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Show one visit with its pictures."""
-    from livefaces.cli.showing import show_or_save
+    """Show one visit with its pictures, and play its clip if it has one."""
+    from livefaces.cli.showing import play_or_save, show_or_save
     from livefaces.drawing.sheet import visit_sheet
     from livefaces.identity.visit_pictures import as_face
 
@@ -99,10 +180,12 @@ def show(
     row = tables.visit_row(history.visit(visit))
     for field, value in row.items():
         print(printable(f"{field:8} {'-' if value is None else value}"))
-    if pictures := [as_face(picture).image_bgr for picture in history.pictures(row["visit"])]:
-        show_or_save(
-            visit_sheet(f"{_who(row)}, {_clock(row['arrived'])}", pictures), save, overwrite, "livefaces-visit"
-        )
+    pictures, clip = [as_face(one).image_bgr for one in history.pictures(row["visit"])], history.clip(row["visit"])
+    sheet = visit_sheet(f"{_who(row)}, {_clock(row['arrived'])}", pictures)
+    if clip:
+        play_or_save(clip, sheet, save, overwrite, "livefaces-visit")
+    elif pictures:
+        show_or_save(sheet, save, overwrite, "livefaces-visit")
 
 
 @app.command("name")

@@ -1,10 +1,11 @@
 """Adding captures to the gallery, unless they would lead to a wrong name."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,13 +18,15 @@ from livefaces.parallel import in_parallel
 from livefaces.sources.photos import read_photo
 from livefaces.storage.gallery import Capture
 from livefaces.storage.names import folded
-from livefaces.storage.people import GalleryChanged
+from livefaces.storage.people import GalleryChanged, Who
 from livefaces.vision.captures import as_capture, as_views
 from livefaces.vision.face import Face
 from livefaces.vision.finder import find_faces
 
 _MADE_UP = 0.8
 _BATCH = 32
+
+Source = TypeVar("Source")
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Enrolled:
 
     name: str
     warnings: tuple[str, ...]
+    is_new: bool = True
+    """False if this very picture was enrolled already, so that nothing was added."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +66,7 @@ def refuse_clash(matcher: Matcher, name: str, template: np.ndarray, among: np.nd
             f'This face already matches "{check.name}" (score {check.score:.2f}). '
             f'Enrol it under that name, unless "{name}" is someone else.',
             remedy="force",
+            matches=check.name,
         )
     if own.any() and (check := matcher.check(template, own)).is_unlike:
         raise Conflict(
@@ -70,11 +76,11 @@ def refuse_clash(matcher: Matcher, name: str, template: np.ndarray, among: np.nd
         )
 
 
-def merge_if_alike(index: GalleryIndex, name: str, into: str) -> None:
+def merge_if_alike(index: GalleryIndex, who: Who, into_whom: Who) -> None:
     """Merges two people, unless no capture of one is like any of the other's."""
     index = index.for_enrolment()
     while True:
-        revision, name, into = index.gallery.revision(), index.gallery.require(name), index.gallery.require(into)
+        revision, name, into = index.gallery.revision(), index.gallery.require(who), index.gallery.require(into_whom)
         matcher = index.matcher()
         theirs, others = matcher.templates[matcher.rows_of(name)], matcher.rows_of(into)
         checks = [matcher.check(template, others) for template in theirs if others.any()]
@@ -90,8 +96,8 @@ def merge_if_alike(index: GalleryIndex, name: str, into: str) -> None:
 class Enrolment:
     """Adds applicants to the gallery a batch at a time. With `replace`, a name's first one drops its old captures."""
 
-    def __init__(self, index: GalleryIndex, replace: bool, force: bool) -> None:
-        self._index, self._replace, self._force = index, replace, force
+    def __init__(self, index: GalleryIndex, replace: bool, force: bool, origin: str | None = None) -> None:
+        self._index, self._replace, self._force, self._origin = index, replace, force, origin
         self._admitted: set[str] = set()
         self._spellings: dict[str, str] = {}
         self._read_gallery()
@@ -127,36 +133,60 @@ class Enrolment:
             starts_over = self._replace and name not in self._admitted and name not in replaced
             among = counted & ~matcher.rows_of(name) if starts_over else counted
             is_stored = not starts_over and name not in replaced and self._index.gallery.holds(applicant.capture)
-            if not is_stored and applicant.capture not in entries:
+            if is_new := not is_stored and applicant.capture not in entries:
                 try:
                     if not self._force:
                         refuse_clash(matcher, name, applicant.template, among)
                 except Conflict as refusal:
                     if all_or_none:
-                        raise
+                        raise refusal.within(_which(row - first, len(applicants))) from None
                     outcomes.append(refusal)
                     continue
                 counted, entries[applicant.capture] = among, applicant.template.tobytes()
                 counted[row] = True
                 if starts_over:
                     replaced.add(name)
-            outcomes.append(Enrolled(name, applicant.warnings))
+            outcomes.append(Enrolled(name, applicant.warnings, is_new))
         if entries:
-            self._revision = self._index.gallery.add(entries.items(), self._index.kind, replaced, self._revision)
+            self._revision = self._index.gallery.add(
+                entries.items(), self._index.kind, replaced, self._revision, origin=self._origin
+            )
         self._admitted |= replaced
         self._names, self._templates = [names[row] for row in np.flatnonzero(counted)], templates[counted]
         return outcomes
 
 
-def enrol_views(
-    index: GalleryIndex, name: str, captures: Sequence[Sequence[Face]], replace: bool = False, force: bool = False
+def enrol_sources(
+    index: GalleryIndex,
+    name: str,
+    sources: Sequence[Source],
+    views_in: Callable[[Source], Sequence[Face]],
+    replace: bool = False,
+    force: bool = False,
+    origin: str | None = None,
 ) -> Enrolled:
-    """Adds a capture of one person for each list of views: all of them, or none."""
-    index = index.for_enrolment()
-    applicants = [prepare(index, name, views) for views in captures]
-    Enrolment(index, replace, force).add(applicants, all_or_none=True)
-    warnings = (warning for applicant in applicants for warning in applicant.warnings)
-    return Enrolled(applicants[0].capture.name, tuple(dict.fromkeys(warnings)))
+    """Adds a capture of one person from each source: all of them, or none. Only one is held in full at a time."""
+    index, applicants = index.for_enrolment(), []
+    for place, source in enumerate(sources):
+        try:
+            applicants.append(prepare(index, name, views_in(source)))
+        except LivefacesError as error:
+            raise error.within(_which(place, len(sources))) from None
+    outcomes = Enrolment(index, replace, force, origin).add(applicants, all_or_none=True)
+    warnings = dict.fromkeys(warning for applicant in applicants for warning in applicant.warnings)
+    is_new = any(isinstance(one, Enrolled) and one.is_new for one in outcomes)
+    return Enrolled(applicants[0].capture.name, tuple(warnings), is_new)
+
+
+def enrol_views(
+    index: GalleryIndex, name: str, views: Sequence[Face], replace: bool = False, force: bool = False
+) -> Enrolled:
+    """Adds one capture from faces that have been found already."""
+    return enrol_sources(index, name, [views], list, replace, force)
+
+
+def _which(place: int, count: int) -> str:
+    return f"Photo {place + 1} of {count}: " if count > 1 else ""
 
 
 def enrol_photos(

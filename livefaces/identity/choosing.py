@@ -10,6 +10,8 @@ from livefaces.vision.quality import Flaw, flaws, measure
 
 _QUALITY_LIMITS = 0.55, 0.35
 """From which it is good, and under which it is unusable."""
+_FACE_LIKE_PRESENCE = 7.0
+"""Both networks doubt an animal. Of 600 usable portraits, one has less presence than this and is also poor."""
 BYSTANDER_SHARE = 0.5
 """A face under this share of the largest one's width is a bystander's."""
 
@@ -47,6 +49,8 @@ def capture_flaws(face: Face) -> list[Flaw]:
         )
         # Where a cause has been measured, it is the better advice.
         found.insert(0 if unclear.fatal and not (found and found[0].fatal) else len(found), unclear)
+    if face.presence < _FACE_LIKE_PRESENCE and quality(face) < good and not (found and found[0].fatal):
+        found.insert(0, Flaw("This does not look like a person's face. Use a plain, clear photo.", True, 1.0))
     if not found and not is_convincing(face):
         found.append(Flaw("This may not be a real person's face. Use a plain photo.", fatal=False, severity=0.5))
     return found

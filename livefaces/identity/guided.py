@@ -3,6 +3,7 @@
 import os
 from contextlib import closing, suppress
 
+from livefaces.areas import EVERYWHERE, Areas
 from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.identity.best_views import BestViews
 from livefaces.identity.choosing import capture_flaws, choose_face
@@ -36,10 +37,11 @@ class GuidedCapture:
         self._started_s: float | None = None
         self._good_since_s: float | None = None
 
-    def consider(self, frame: Frame) -> Guidance:
+    def consider(self, frame: Frame, areas: Areas = EVERYWHERE) -> Guidance:
         """Keeps the frame's face if it is among the best, and says what would make it better."""
         self._started_s = frame.time_s if self._started_s is None else self._started_s
         is_late = self._patience_s is not None and frame.time_s > self._started_s + self._patience_s
+        self._tracker.areas = areas
         faces = [sighting.face for sighting in self._tracker.update(frame.image_bgr, frame.time_s, frame.afresh)]
         try:
             face = choose_face(faces, self._number)

@@ -17,7 +17,7 @@ from livefaces.parallel import in_parallel
 from livefaces.storage.corrections import store_naming
 from livefaces.storage.formats import reading
 from livefaces.storage.history import History, StoredVisit
-from livefaces.storage.people import GalleryChanged
+from livefaces.storage.people import GalleryChanged, Who
 from livefaces.tracking.same_person import Context, is_same_person, margin
 from livefaces.vision.conditions import EMBEDDING_SIZE, embedding
 from livefaces.vision.face import Face
@@ -72,6 +72,15 @@ def check_visit(index: GalleryIndex, matcher: Matcher, history: History, visit_i
     """A stored visit against the gallery as it is now, if it has pictures and anyone is enrolled."""
     faces = faces_of(history, visit_id) if matcher.names else []
     return matcher.check(pooled(np.array([index.model.probe(face) for face in faces]))) if faces else None
+
+
+def likely_visits(index: GalleryIndex, matcher: Matcher, history: History, who: Who) -> list[str]:
+    """The unnamed visits that the camera would have named, had this person's latest capture been there."""
+    name, captures = index.gallery.require(who), index.gallery.captures(who)
+    if not captures or (face := index.views(captures[-1].id)[0]) is None:
+        return []
+    person, refusals = index.gallery.directory().ids.get(name), history.refusals()
+    return [id_ for id_ in _matching_visits(index, matcher, history, "", name, face) if refusals.get(id_) != person]
 
 
 def by_person(history: History, visits: Sequence[StoredVisit]) -> list[list[StoredVisit]]:

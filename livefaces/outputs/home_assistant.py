@@ -20,7 +20,7 @@ def slug(name: str) -> str:
     return f"{plain}_{zlib.crc32(name.encode()):08x}"
 
 
-def device(device_id: str, camera: str, topic: str, availability_topic: str) -> dict[str, Any]:
+def device(device_id: str, camera: str, topic: str, availability_topic: str, pictures: bool) -> dict[str, Any]:
     """The discovery message of one camera, whose events and state lie under `topic`."""
     state = {"state_topic": f"{topic}/state", "expire_after": _STALE_AFTER_S}
 
@@ -42,10 +42,34 @@ def device(device_id: str, camera: str, topic: str, availability_topic: str) -> 
         "occupancy": binary_sensor("Occupancy", "occupancy", "value_json.visitors"),
         "stranger": binary_sensor("Stranger", "occupancy", "value_json.strangers"),
         "picture": binary_sensor("Picture", "connectivity", "value_json.is_up") | {"entity_category": "diagnostic"},
+        "last_visitor": {
+            "platform": "sensor",
+            **state,
+            "name": "Last visitor",
+            "icon": "mdi:account-clock",
+            "value_template": "{{ value_json.last_visitor or 'nobody' }}",
+        },
+        "pause": {
+            "platform": "switch",
+            "name": "Pause",
+            "icon": "mdi:pause",
+            "state_topic": f"{topic}/state",
+            "command_topic": f"{topic}/pause",
+            "value_template": "{{ 'ON' if value_json.paused else 'OFF' }}",
+        },
+        "visitor": {
+            "platform": "image",
+            "name": "Visitor",
+            "image_topic": f"{topic}/picture",
+            "content_type": "image/jpeg",
+        },
     }
+    components = {key: one | {"unique_id": f"{device_id}_{key}"} for key, one in components.items()}
+    if not pictures:  # leaving it out would keep an entity that was there before
+        components["visitor"] = {"platform": "image"}
     return {
         "device": {"identifiers": [device_id], "name": camera, "manufacturer": "livefaces", "model": "Camera"},
         "origin": {"name": "livefaces", "sw_version": version("livefaces")},
         "availability_topic": availability_topic,
-        "components": {key: one | {"unique_id": f"{device_id}_{key}"} for key, one in components.items()},
+        "components": components,
     }

@@ -11,7 +11,7 @@ from livefaces.supervisor import supervise
 
 MOST_WAITING = 1000
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30.0
-_TRIES_WHEN_REFUSED = 4
+_TRIES_WHEN_REFUSED, _REPORTED_EVERY = 4, 100
 
 Message = TypeVar("Message")
 logger = logging.getLogger(__name__)
@@ -28,13 +28,19 @@ class Outbox(Generic[Message]):
         self._deliver, self._receiver = deliver, receiver
         self._waiting: deque[Message] = deque(maxlen=MOST_WAITING)
         self._changed, self._try_now, self._closed = threading.Condition(), threading.Event(), threading.Event()
-        self._crashes = 0
+        self._crashes = self._overflowed = 0
         self.problem: str | None = None
         """Why the last delivery failed."""
         supervise("Delivering events", self._keep_delivering, self._closed)
 
     def put(self, message: Message) -> None:
         with self._changed:
+            if len(self._waiting) == self._waiting.maxlen:
+                self._overflowed += 1
+                if self._overflowed % _REPORTED_EVERY == 1:
+                    logger.warning(
+                        "%s: its queue is full. %d event(s) dropped so far.", self._receiver, self._overflowed
+                    )
             self._waiting.append(message)
             self._changed.notify_all()
 
@@ -47,8 +53,8 @@ class Outbox(Generic[Message]):
         self.try_now()
         with self._changed:
             self._changed.wait_for(lambda: not self._waiting, wait_s)
-            if self._waiting:
-                logger.warning("%d event(s) did not reach %s.", len(self._waiting), self._receiver)
+            if lost := len(self._waiting) + self._overflowed:
+                logger.warning("%s: %d event(s) did not reach it.", self._receiver, lost)
             self._closed.set()
             self._changed.notify_all()
         self.try_now()
@@ -69,16 +75,20 @@ class Outbox(Generic[Message]):
                     self._try_now.wait(wait_s)
                     wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
                     continue
+                logger.warning("%s: 1 event that it refuses was dropped.", self._receiver)
             except Exception:
                 self._crashes += 1
                 if self._crashes % _TRIES_WHEN_REFUSED == 0:  # or one bad message would block every other
-                    logger.warning("An event for %s was dropped.", self._receiver)
+                    logger.warning("%s: 1 event was dropped.", self._receiver)
                     self._drop(message)
                 raise
             else:
                 self._crashes = 0
                 if self.problem is not None:
-                    logger.warning("%s takes events again.", self._receiver)
+                    logger.warning(
+                        "%s takes events again. %d were dropped meanwhile.", self._receiver, self._overflowed
+                    )
+                    self._overflowed = 0
                 self.problem = None
             wait_s, refusals = _FIRST_WAIT_S, 0
             self._drop(message)

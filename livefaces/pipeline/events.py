@@ -1,7 +1,6 @@
 """What is announced of a visit, and its JSON form."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -48,10 +47,6 @@ class Event:
         if self.event == "named":
             return f"The unknown visitor is {who}."
         return f"{who} arrived." if self.event == "arrived" else f"{who} left after {self.seconds:.0f} s."
-
-
-CurrentEvent = Callable[[], Event]
-"""An event that waits in a queue. It is called at delivery, so that it has its person's name as it is then."""
 
 
 def clock_time(wall_time: float) -> str:

@@ -9,7 +9,10 @@ from pathlib import Path
 
 from livefaces.errors import LivefacesError
 from livefaces.identity.visit_pictures import as_stored
+from livefaces.pipeline.clips import ClipBuffer
+from livefaces.pipeline.rerun import Rerun
 from livefaces.pipeline.visit import Visit
+from livefaces.sources.timing import VideoTiming
 from livefaces.storage.database import BRIEF_WAIT_S
 from livefaces.storage.history import History, VisitReport
 from livefaces.storage.retention import Retention
@@ -34,9 +37,10 @@ class _Note:
 class HistoryWriter:
     """Any number of cameras tell it of their visits. It changes nothing until it is started."""
 
-    def __init__(self, home: Path, retention: Retention) -> None:
+    def __init__(self, home: Path, retention: Retention, video: VideoTiming | None = None) -> None:
         self._home, self._history, self._retention = home, History(home, BRIEF_WAIT_S), retention
         History(home).retention()  # a damaged history is refused before any camera opens
+        self.rerun = Rerun(History(home), video) if video else None
         self._waiting: dict[str, _Note] = {}
         self._written: dict[str, _Note] = {}
         self._lock, self._wake, self._closed = threading.Lock(), threading.Event(), threading.Event()
@@ -52,12 +56,17 @@ class HistoryWriter:
             logger.warning("The new limit on the history deletes %d stored visit(s).", count)
         self._thread = supervise("The history's writer", self._keep_writing, self._closed)
 
-    def note(self, visits: Iterable[Visit], is_open: bool) -> None:
+    def note(self, visits: Iterable[Visit], is_open: bool, clips: ClipBuffer | None = None) -> None:
         """Takes these visits as they are now. Open ones are written within two seconds."""
-        for visit in visits:
+        for visit in (one for one in visits if not self.rerun or self.rerun.stores(one)):
             times = visit.wall_at_zero + visit.first_s, visit.wall_at_zero + visit.last_s
             report = VisitReport(visit.id, visit.camera, visit.person, *times, is_open, visit.is_live, visit.is_unclear)
+            if self.rerun:
+                report = replace(report, video=self.rerun.timing.fingerprint, position=round(visit.first_s, 3))
+            clip = clips.take(visit, is_open) if clips else None
             with self._lock:
+                unwritten = self._waiting.get(visit.id)
+                report = replace(report, clip=clip or (unwritten.report.clip if unwritten else None))
                 self._waiting[visit.id] = _Note(report, visit.pictures()[:_PICTURES_A_VISIT])
                 if len(self._waiting) > _MOST_WAITING:
                     logger.warning("Visit %s could not be stored, and is lost.", lost := next(iter(self._waiting)))
@@ -73,6 +82,8 @@ class HistoryWriter:
         if self._thread:
             self._thread.join()
         self._write_waiting()
+        if self.rerun:
+            self.rerun.finish()
 
     def _keep_writing(self) -> None:
         tidied_at = float("-inf")
@@ -107,4 +118,6 @@ class HistoryWriter:
         if before is None or before.report.arrived != note.report.arrived:
             return replace(note.report, pictures=list(map(as_stored, note.faces)))
         has_new_faces = list(before.faces) != list(note.faces)
-        return replace(note.report, is_new=False, pictures=[as_stored(face) for face in note.faces if has_new_faces])
+        pictures = [as_stored(face) for face in note.faces if has_new_faces]
+        clip = None if note.report.clip is before.report.clip else note.report.clip
+        return replace(note.report, is_new=False, pictures=pictures, clip=clip)

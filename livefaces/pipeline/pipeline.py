@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from livefaces.areas import Areas
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.reading import Readings
 from livefaces.errors import UnusableInput
@@ -72,6 +73,15 @@ class Pipeline:
     @property
     def next_track(self) -> int:
         return self._tracker.next_track
+
+    @property
+    def areas(self) -> Areas:
+        """Where faces count in the video. A change applies from the next frame."""
+        return self._tracker.areas
+
+    @areas.setter
+    def areas(self, areas: Areas) -> None:
+        self._tracker.areas = areas
 
     def directory(self) -> Directory | None:
         """Who is who now, for a moment without a frame."""

@@ -17,6 +17,7 @@ from PIL import Image
 from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
+from livefaces.areas import Rectangle
 from livefaces.errors import Conflict, NotFound, UnusableInput
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.visit_tracker import VisitTracker
@@ -50,6 +51,8 @@ class Header(BaseModel):
     first_track: int
     require_live: bool = False
     leave_after: float = Field(Settings.leave_after, gt=0)
+    ignore: list[Rectangle] = Field(default_factory=list)
+    min_face: int = 0
     frames: int | None = None
     """Set when the recording ends in good order."""
 

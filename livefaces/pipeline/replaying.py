@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from livefaces.areas import Areas
 from livefaces.attributes.library import choose_attributes
 from livefaces.errors import ReplayMismatch
 from livefaces.identity.importing import matcher_of_export
@@ -53,6 +54,7 @@ class Replay:
         self._recorded_events = None if names_only else recording.events()
         attributes = choose_attributes(header.attributes, home, index.model.on_pixels)
         pipeline = Pipeline(index.model, lambda: matcher, attributes, header.first_track, header.require_live)
+        pipeline.areas = Areas.of(header.ignore, header.min_face)
         self.session = Session(SuppliedFrames(self._frames(), may_be_read_ahead=True), pipeline, settings)
         self.session.sinks.append(Listener(self._events.append))
 

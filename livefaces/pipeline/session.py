@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Protocol
 
+from livefaces.pipeline.clips import ClipBuffer
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.history_writer import HistoryWriter
 from livefaces.pipeline.pipeline import Pipeline
@@ -58,6 +60,7 @@ class Session(ExitStack):
         settings: Settings,
         writer: HistoryWriter | None = None,
         turns: AbstractContextManager | None = None,
+        clips: bool = False,
     ) -> None:
         super().__init__()
         self.callback(source.close)
@@ -70,7 +73,7 @@ class Session(ExitStack):
         self.recorder: Recorder | None = None
         self.outage: str | None = None
         """What is wrong with the source, while it sends no pictures."""
-        self._start_afresh = False
+        self._start_afresh, self._clips = False, ClipBuffer() if clips else None
 
     def start_recording(self, folder: Path, overwrite: bool = False, beside: Sequence[Path] = ()) -> None:
         """Records from the next frame on. The pipeline forgets what it has seen, as a replay will not have seen it."""
@@ -87,6 +90,8 @@ class Session(ExitStack):
             first_track=self.pipeline.next_track,
             require_live=self._settings.require_live,
             leave_after=self._settings.leave_after,
+            ignore=list(self.pipeline.areas.ignore),
+            min_face=self.pipeline.areas.min_face,
         )
         self.recorder, self._start_afresh = Recorder(folder, header), True
 
@@ -126,21 +131,27 @@ class Session(ExitStack):
     def _take(self, analysis: Analysis) -> None:
         if self._writer:
             self._writer.start()
+            if self._writer.rerun:
+                self._writer.rerun.reached_s = analysis.frame.time_s
         if self.recorder:
             self.recorder.write(analysis)
-        self._announce(self.visits.see(analysis.frame, analysis.observations, analysis.directory))
+        events = self.visits.see(analysis.frame, analysis.observations, analysis.directory)
+        if self._clips:
+            self._clips.see(analysis.frame, (self.visits.person_called(one.match) for one in analysis.observations))
+        self._announce(events)
         for sink in self.sinks:
             sink.write(analysis)
 
     def _announce(self, events: list[Event]) -> None:
-        if self._writer:
-            self._writer.note(self.visits.present, is_open=True)
-            if events:
-                self._writer.note(self.visits.take_ended(), is_open=False)
-                self._writer.write_soon()
-        for event in events:
-            for sink in self.sinks:
+        try:
+            for event, sink in product(events, self.sinks):
                 sink.announce(event)
+        finally:
+            if self._writer:
+                self._writer.note(self.visits.present, is_open=True, clips=self._clips)
+                self._writer.note(self.visits.take_ended(), is_open=False, clips=self._clips)
+                if events:
+                    self._writer.write_soon()
 
     def _analyse(self, frame: Frame) -> Analysis:
         with self._turns:

@@ -13,7 +13,7 @@ from livefaces.tracking.same_person import Context, margin
 from livefaces.vision.face import Face
 
 _ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
-_ID_LENGTH, _ID_HASH_BYTES = 26, 10
+_ID_LENGTH, _ID_TIME_DIGITS, _ID_HASH_BYTES = 26, 10, 10
 _TRACKS_KEPT = 12
 _GROWTH = 1.07
 """A face that has grown by this factor is still approaching."""
@@ -26,6 +26,11 @@ def visit_id(wall_time: float, camera: str, track: int) -> str:
     digest = sha256(ascii((milliseconds, camera, track)).encode()).digest()
     number = milliseconds << 8 * _ID_HASH_BYTES | int.from_bytes(digest[:_ID_HASH_BYTES])
     return "".join(_ID_DIGITS[number >> 5 * place & 31] for place in reversed(range(_ID_LENGTH)))
+
+
+def redated_id(id_: str, wall_time: float) -> str:
+    """An id that sorts by another time, and ends as before."""
+    return visit_id(wall_time, "", 0)[:_ID_TIME_DIGITS] + id_[_ID_TIME_DIGITS:]
 
 
 class Visit:

@@ -11,6 +11,7 @@ from livefaces.pipeline.visit import Visit, visit_id
 from livefaces.sources.frame import Frame
 from livefaces.storage.people import Directory
 from livefaces.tracking.observation import Observation
+from livefaces.vision.face import Face
 
 STRANGER_WAIT_S, UNCLEAR_WAIT_S = 1.5, 2.8
 _SHORTEST_STAY_S = 0.25
@@ -32,6 +33,10 @@ class VisitTracker:
     def present(self) -> list[Visit]:
         """Those who have been announced, and have not left."""
         return [visit for visit in self._visits if visit.is_announced]
+
+    def pictures_of(self, visit_id: str) -> list[Face]:
+        """The best pictures of a visit that is open or has just ended."""
+        return next((visit.pictures() for visit in self._visits + self._ended if visit.id == visit_id), [])
 
     def take_ended(self) -> list[Visit]:
         """Where pictures are kept: the visits that have ended since this was last asked."""

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
+from livefaces.areas import MOST_AREAS, Areas, rectangle
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
 from livefaces.identity.calibration import check_false_accept
 from livefaces.outputs.webhook import signing_key
@@ -18,10 +19,11 @@ from livefaces.sources.opening import CameraDescription
 from livefaces.sources.unattended import check_source
 from livefaces.storage.names import MAX_NAME_LENGTH, clean_name
 from livefaces.storage.retention import Retention
-from livefaces.vision.table import chosen_model
+from livefaces.vision.table import chosen_model, is_network_file
 
 MOST_CAMERAS = 64
 _LARGEST_FILE_BYTES = 1 << 20
+_ORIGIN = r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?"
 _TOPIC = r"^[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*$"
 
 
@@ -55,6 +57,27 @@ def _beside_the_file(path: str, info: ValidationInfo) -> str:
     return str(info.context["folder"] / Path(path).expanduser())
 
 
+def _network_beside_the_file(model: str, info: ValidationInfo) -> str:
+    return _beside_the_file(model, info) if is_network_file(model) else model
+
+
+def _secrets_beside_the_file(text: str, info: ValidationInfo) -> str:
+    """The text with the path of each `${file:PATH}` in it taken as relative to the configuration file."""
+    folder = info.context["folder"] if info.context else Path()
+    return re.sub(r"(?<=\$\{file:)[^}]+", lambda found: str(folder / Path(found[0]).expanduser()), text)
+
+
+def _check_origin(origin: str) -> None:
+    if not re.fullmatch(_ORIGIN, origin):
+        raise UnusableInput("A site that may frame the page is written like http://homeassistant.local:8123.")
+
+
+def _check_public_url(address: str) -> None:
+    if not re.fullmatch(rf"{_ORIGIN}(/[\w./~%-]*)?", address):
+        raise UnusableInput("The server's public address is written like https://door.example.org/livefaces.")
+
+
+_Secret = Annotated[str, AfterValidator(_secrets_beside_the_file)]
 _File = Annotated[str, AfterValidator(_beside_the_file), _checked(_check_file)]
 
 
@@ -63,11 +86,14 @@ class _Table(BaseModel):
 
 
 class CameraConfig(_Table):
-    source: Annotated[str, AfterValidator(_beside_the_file), _checked(check_source)] | None = None
+    source: Annotated[_Secret, AfterValidator(_beside_the_file), _checked(check_source)] | None = None
     camera: int | str | None = None
     rotate: Literal[0, 90, 180, 270] = 0
     aspect: Annotated[str, _checked(parse_aspect)] | None = None
     resolution: str = Field("640x480", pattern=r"^[0-9]{2,4}x[0-9]{2,4}$")
+    ignore: list[Annotated[str | list[float], _checked(rectangle)]] = Field([], max_length=MOST_AREAS)
+    min_face: Annotated[int, _checked(lambda pixels: Areas.of(min_face=pixels))] = 0
+    clips: bool = False
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -77,18 +103,20 @@ class CameraConfig(_Table):
 
     def description(self, name: str) -> CameraDescription:
         camera = None if self.camera is None else str(self.camera)
-        return CameraDescription(self.source, camera, name, self.resolution, self.rotate, self.aspect)
+        return CameraDescription(camera=camera, name=name, **self.model_dump(exclude={"camera"}))
 
 
 class MqttConfig(_Table):
-    url: Annotated[str, _checked(lambda url: split_address(url, ("mqtt", "mqtts"), "A broker"))]
+    url: Annotated[_Secret, _checked(lambda url: split_address(url, ("mqtt", "mqtts"), "A broker"))]
     topic: str = Field("livefaces", pattern=_TOPIC)
     discovery_prefix: str = Field("homeassistant", pattern=_TOPIC)
+    pictures: bool = False
 
 
 class WebhookConfig(_Table):
-    url: Annotated[str, _checked(lambda url: split_address(url, ("http", "https"), "A webhook"))]
-    secret: Annotated[str, _checked(lambda secret: signing_key(filled(secret)))] | None = None
+    url: Annotated[_Secret, _checked(lambda url: split_address(url, ("http", "https"), "A webhook"))]
+    secret: Annotated[_Secret, _checked(lambda secret: signing_key(filled(secret)))] | None = None
+    pictures: bool = False
 
 
 class TlsConfig(_Table):
@@ -100,12 +128,14 @@ class Config(_Table):
     host: str = "127.0.0.1"
     port: int = Field(8470, ge=0, le=65_535)
     allowed_hosts: list[str] = Field(default_factory=list)
+    public_url: Annotated[str, _checked(_check_public_url)] | None = None
+    allow_framing: list[Annotated[str, _checked(_check_origin)]] = Field(default_factory=list)
     tls: TlsConfig | None = None
     trust_certs: list[_File] = Field(default_factory=list)
     cameras: dict[Annotated[str, _checked(_check_camera_name)], CameraConfig] = Field({}, max_length=MOST_CAMERAS)
     mqtt: MqttConfig | None = None
     webhooks: list[WebhookConfig] = Field(default_factory=list)
-    model: Annotated[str, _checked(chosen_model)] | None = None
+    model: Annotated[str, AfterValidator(_network_beside_the_file), _checked(chosen_model)] | None = None
     attributes: str | list[str] = "default"
     max_false_accept: Annotated[float, _checked(check_false_accept)] = Settings.max_false_accept
     require_live: bool = False
@@ -113,6 +143,10 @@ class Config(_Table):
     keep_days: Annotated[float, _checked(Retention)] | None = None
     keep_megabytes: Annotated[int, _checked(lambda megabytes: Retention(megabytes=megabytes))] | None = None
     events: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+
+    @property
+    def sends_pictures(self) -> bool:
+        return any(one.pictures for one in self.webhooks) or bool(self.mqtt and self.mqtt.pictures)
 
     def settings(self, home: Path) -> Settings:
         return Settings(self.model, self.attributes, self.max_false_accept, home, self.require_live, self.leave_after)
@@ -170,7 +204,7 @@ def _validated(fields: Mapping[str, Any], path: Path | None) -> Config:
         return Config.model_validate(fields, context=path and {"folder": path.absolute().parent})
     except ValidationError as invalid:
         mistake = invalid.errors()[0]
-        key = ".".join(str(part) for part in mistake["loc"] if part not in ("[key]", "int", "str"))
+        key = ".".join(str(part) for part in mistake["loc"] if part not in ("[key]", "int", "str", "list[float]"))
         cause = "There is no such key" if mistake["type"] == "extra_forbidden" else mistake["msg"]
         where = f"{path}: " if path else ""
         raise UnusableInput(f"{where}{key}: {cause.removeprefix('Value error, ').rstrip('.')}.") from None

@@ -1,8 +1,8 @@
 """The gate before every route: it refuses foreign hosts and origins, missing tokens and oversized uploads."""
 
+import asyncio
 import ipaddress
 import socket
-from collections.abc import Iterable
 from html import escape
 from http import HTTPStatus
 from importlib.resources import files
@@ -15,15 +15,18 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from livefaces.server.access import Access
+from livefaces.server.config import Config
 
 UPLOAD_MEGABYTES = 40
 DEEPSTACK = "/v1/vision/face"
 _OPEN_PATHS = ("/health", "/sign-in")
 _SMALL_BODY_BYTES = 1 << 14
-_POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_UPLOAD_S, _SLOWEST_BYTES_A_SECOND = 20.0, 5000
+"""An upload has this long, and more for each byte that arrives."""
+_POLICY = "default-src 'self'; img-src 'self' blob: data:; base-uri 'none'; form-action 'self'"
+_POLICY_HEADER = "Content-Security-Policy"
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": _POLICY,
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -43,9 +46,13 @@ def client_of(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
+def cookie_of(request: Request) -> str:
+    return request.cookies.get(cookie_name(request), "")
+
+
 def require_sign_in(request: Request, access: Access, api_key: str | None = None) -> None:
     """Passes the page's cookie, a bearer token, or DeepStack's field."""
-    if not access.is_valid("cookie", request.cookies.get(cookie_name(request), "")):
+    if not access.passes.holds("cookie", cookie_of(request)):
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         access.require_token(bearer if scheme.lower() == "bearer" else api_key, client_of(request))
 
@@ -55,7 +62,7 @@ def refusal(request: Request, error: HTTPException) -> Response:
     path = request.scope["path"]
     if path in ("/", "/sign-in") and error.status_code in (HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS):
         page = (files("livefaces.server") / "page/sign-in.html").read_text("utf-8")
-        headers = {**(error.headers or {}), "Content-Security-Policy": f"{_POLICY}; style-src 'unsafe-inline'"}
+        headers = {**(error.headers or {}), _POLICY_HEADER: f"{_POLICY}; style-src 'unsafe-inline'"}
         problem = "" if path == "/" else escape(error.detail)
         return HTMLResponse(page.replace("{problem}", problem), error.status_code, headers)
     fields = {"success": False} if path.startswith(DEEPSTACK) else {"remedy": None}
@@ -63,11 +70,14 @@ def refusal(request: Request, error: HTTPException) -> Response:
 
 
 class Gate:
-    """`host` is what the server listens on, and `allowed_hosts` its other names, such as a proxy's."""
+    """It knows the server by the address that it listens on, by `allowed_hosts` and by `public_url`."""
 
-    def __init__(self, app: ASGIApp, access: Access, host: str, allowed_hosts: Iterable[str]) -> None:
-        self._app, self._access, self._is_local = app, access, is_loopback(host)
-        self._allowed = {name.lower() for name in allowed_hosts}
+    def __init__(self, app: ASGIApp, access: Access, config: Config) -> None:
+        self._app, self._access, self._is_local = app, access, is_loopback(host := config.host)
+        public = urlsplit((config.public_url or "").lower())
+        self._public_origin = f"{public.scheme}://{public.netloc}" if config.public_url else None
+        self._allowed = {name.lower() for name in (*config.allowed_hosts, public.hostname) if name}
+        self._framing = "frame-ancestors " + (" ".join(config.allow_framing) or "'none'")
         machine = socket.gethostname().lower()
         self._own_names = set() if self._is_local else {host.lower(), machine, f"{machine.partition('.')[0]}.local"}
 
@@ -77,14 +87,24 @@ class Gate:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                headers[_POLICY_HEADER] = f"{headers.get(_POLICY_HEADER, _POLICY)}; {self._framing}"
             await send(message)
 
-        request, received = Request(scope), 0
+        request, received, is_whole, began_at = Request(scope), 0, False, asyncio.get_running_loop().time()
         most_bytes = _SMALL_BODY_BYTES if scope["path"] in _OPEN_PATHS else UPLOAD_MEGABYTES * 10**6
 
         async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
+            nonlocal received, is_whole
+            try:
+                async with asyncio.timeout_at(
+                    None if is_whole else began_at + _UPLOAD_S + received / _SLOWEST_BYTES_A_SECOND
+                ):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(
+                    HTTPStatus.REQUEST_TIMEOUT, "The upload is too slow.", {"Connection": "close"}
+                ) from None
+            is_whole = not message.get("more_body")
             received += len(message.get("body", b""))
             _check_size(received, most_bytes)
             return message
@@ -107,7 +127,10 @@ class Gate:
         is_own = is_loopback(name) or name in self._own_names or (_is_address(name) and not self._is_local)
         if not is_own and name not in self._allowed:
             raise HTTPException(HTTPStatus.FORBIDDEN, "This server has no such name. Add it to allowed_hosts.")
-        if origin is not None and origin.lower().partition("://")[2] != host and not self._is_proxy(origin, name):
+        is_our_page = (
+            origin is None or origin.lower() == self._public_origin or origin.lower().partition("://")[2] == host
+        )
+        if not is_our_page and not self._is_proxy(origin or "", name):
             raise HTTPException(HTTPStatus.FORBIDDEN, "Requests from other sites are refused.")
         has_field_for_the_token = path.startswith(DEEPSTACK) and request.method == "POST"
         if path not in _OPEN_PATHS and not has_field_for_the_token:

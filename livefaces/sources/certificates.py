@@ -3,11 +3,18 @@
 import atexit
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from livefaces.errors import UnusableInput
 
+if TYPE_CHECKING:
+    import ssl
+
 _BUNDLE_VARIABLE = "SSL_CERT_FILE"
+_MISMATCHES, _WAIT_S = (62, 64), 2.0
+"""OpenSSL's codes for a certificate of another host name, and of another address."""
 _bundles: list[Path] = []
 
 
@@ -43,6 +50,26 @@ def trust_certificate(certificate: Path) -> None:
         bundle.write(trusted + b"\n" + certificate.read_bytes())
     _bundles.append(Path(bundle.name))
     os.environ[_BUNDLE_VARIABLE] = bundle.name
+
+
+def certificate_problem(error: "ssl.SSLCertVerificationError", host: str, port: int) -> str:
+    """Why a camera's or a receiver's certificate was refused, and what helps."""
+    import socket
+    import ssl
+
+    if error.verify_code not in _MISMATCHES:
+        return f"its certificate is not trusted ({error.verify_message}). If it signs its own, use --trust-cert FILE."
+    context, names = ssl.create_default_context(cafile=os.environ.get(_BUNDLE_VARIABLE)), []
+    context.check_hostname = False
+    with suppress(OSError), context.wrap_socket(socket.create_connection((host, port), _WAIT_S)) as connection:
+        fields: Any = connection.getpeercert()
+        subject = [value for part in fields["subject"] for key, value in part if key == "commonName"]
+        names = [value for _, value in fields.get("subjectAltName", ())] or subject
+    whose = ascii(names[0][:100]) if names else "another address"
+    return (
+        f"its certificate is for {whose}, not for {host}. Use that name in the address, "
+        "and give it this device's address in the hosts file if your network does not know it."
+    )
 
 
 @atexit.register

@@ -1,8 +1,10 @@
-"""Two things about a video file that OpenCV hides: that it is cut short, and that its frames change size."""
+"""What OpenCV hides of a video file: when it was made, its length, that it is cut short, and changes of size."""
 
 import io
 import re
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +13,9 @@ import cv2
 from livefaces.sources.capture import MAX_FRAME_PIXELS, ffmpeg_path, open_with_ffmpeg
 
 _MATROSKA_SEGMENT, _ASF_FILE_PROPERTIES = bytes.fromhex("18538067"), bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+_MATROSKA, _MATROSKA_DATE = bytes.fromhex("1a45dfa3"), bytes.fromhex("446188")
+_MP4_BOXES = b"ftyp", b"moov", b"wide"
+_YEAR_1904, _YEAR_2001 = -2_082_844_800, 978_307_200
 _HEADER_BYTES = 1 << 12
 _PARAMETER_BYTES = 24
 """A key frame starts with its picture's size in most codecs, so one that starts like the last has the same."""
@@ -23,8 +28,8 @@ def is_cut_short(path: Path) -> bool:
     """Whether an MP4, Matroska, AVI or ASF file is smaller than it says. Other containers do not say."""
     with path.open("rb") as file:
         head, size = file.read(_HEADER_BYTES), file.seek(0, io.SEEK_END)
-        if head[4:8] in (b"ftyp", b"moov", b"wide"):
-            return _end_of_boxes(file, size) > size
+        if head[4:8] in _MP4_BOXES:
+            return any(end > size for _, _, end in _boxes(file, 0, size))
     if head.startswith(b"RIFF"):
         return 8 + int.from_bytes(head[4:8], "little") > size
     if (at := head.find(_ASF_FILE_PROPERTIES)) >= 0:
@@ -37,16 +42,42 @@ def is_cut_short(path: Path) -> bool:
     return False
 
 
-def _end_of_boxes(file: IO[bytes], size: int) -> int:
-    """Where the last of an MP4's top-level boxes claims to end. What follows them, such as a trailer, is ignored."""
-    end = 0
-    while end + 16 <= size:
-        file.seek(end)
+def creation_time(path: Path) -> float | None:
+    """When an MP4, QuickTime or Matroska file says that it was made, in seconds since 1970."""
+    with path.open("rb") as file, suppress(struct.error):
+        head, size = file.read(_HEADER_BYTES), file.seek(0, io.SEEK_END)
+        made = 0.0
+        if head.startswith(_MATROSKA) and (at := head.find(_MATROSKA_DATE)) >= 0:
+            made = _YEAR_2001 + struct.unpack_from(">q", head, at + len(_MATROSKA_DATE))[0] / 1e9
+        for _, start, end in (box for box in _boxes(file, 0, size) if box[0] == b"moov"):
+            for _, fields, _ in (box for box in _boxes(file, start, min(end, size)) if box[0] == b"mvhd"):
+                file.seek(fields)
+                made = _YEAR_1904 + struct.unpack(">Q" if file.read(4)[0] else ">I4x", file.read(8))[0]
+        return made if made > _YEAR_2001 else None  # a clock that was never set gives the start of its era
+    return None
+
+
+def count_frames(path: Path) -> float | None:
+    """The number of frames, counted, if the container is one whose own figure is a guess."""
+    with path.open("rb") as file:
+        head = file.read(_HEADER_BYTES)
+    if head[4:8] in _MP4_BOXES or head.startswith((b"RIFF", _MATROSKA)) or _ASF_FILE_PROPERTIES in head:
+        return None
+    packets = open_with_ffmpeg(ffmpeg_path(path), *_PACKETS)
+    count = sum(iter(packets.grab, False))
+    packets.release()
+    return count
+
+
+def _boxes(file: IO[bytes], start: int, end: int) -> Iterator[tuple[bytes, int, int]]:
+    """An MP4's boxes at one level: each one's kind, and where its content starts and ends. A trailer is ignored."""
+    while start + 16 <= end:
+        file.seek(start)
         length, kind, long_length = struct.unpack(">I4sQ", file.read(16))
-        if not kind.isalpha() or (length := long_length if length == 1 else length) < 8:
-            break
-        end += length
-    return end
+        content, length = (start + 16, long_length) if length == 1 else (start + 8, length)
+        if not kind.isalpha() or length < 8:
+            return
+        yield kind, content, (start := start + length)
 
 
 class TrueSize:

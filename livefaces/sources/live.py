@@ -3,6 +3,7 @@
 import atexit
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from weakref import WeakSet
@@ -12,6 +13,7 @@ import numpy as np
 from livefaces.errors import LivefacesError, Unavailable
 from livefaces.sources.capture import Capture, describe_mode, frame_rate, grabbed, retrieved
 from livefaces.sources.correction import NO_CORRECTION, Correction
+from livefaces.sources.diagnosis import LoginRefused
 from livefaces.sources.frame import Frame
 from livefaces.supervisor import supervise
 
@@ -22,6 +24,11 @@ _BREAK_S = 5.0
 """A shorter wait may just be a slow stream, whose names are confirmed rather than forgotten."""
 _RETRY_S, _AFTER_A_BAD_FRAME_S, _TICK_S = 0.5, 0.02, 0.1
 _DROPS_BEFORE_RESTING = 3
+_AFTER_A_REFUSED_LOGIN_S, _LONGEST_LOGIN_WAIT_S = 125.0, 3600.0
+"""Cameras lock an account after about five wrong logins, and each try costs two. The wait doubles."""
+_PAUSES_REMEMBERED, _STALLED_PAUSES = 4, 2.5
+"""A slow camera has stalled only after this many times its longest recent pause."""
+_AGAIN = "Trying again."
 _SAMPLED_ROWS = np.s_[::16]
 
 
@@ -51,7 +58,8 @@ class LiveSource:
         self._newest: Frame | None = None
         self._index = self._dropped_in_a_row = 0
         self._is_after_break, self._last_rows = False, np.zeros(0)
-        self._cause = f"{name} sends no pictures."
+        self._cause = f"{name} sends no pictures. {_AGAIN}"
+        self._pauses_s = deque[float](maxlen=_PAUSES_REMEMBERED)
         self._arrival, self._closed = threading.Condition(), threading.Event()
         try:
             first = self._warmed_up(capture) if capture else None
@@ -69,7 +77,8 @@ class LiveSource:
     @property
     def trouble(self) -> str | None:
         """What is wrong, while no pictures arrive."""
-        return f"{self._cause} Trying again." if time.perf_counter() - self._arrived_at > STALLED_S else None
+        patience_s = max(STALLED_S, _STALLED_PAUSES * max(self._pauses_s.copy(), default=0))
+        return self._cause if time.perf_counter() - self._arrived_at > patience_s else None
 
     def poll(self) -> Iterator[Frame | None]:
         """Frames, and None ten times a second while there is none, so that a window stays alive."""
@@ -108,19 +117,26 @@ class LiveSource:
 
     def _keep_reading(self) -> None:
         capture, self._capture = self._capture, None
+        login_wait_s = _AFTER_A_REFUSED_LOGIN_S
         while capture or not self._closed.is_set():
+            wait_s = _RETRY_S
             try:
                 if capture is None:
                     capture, self._is_after_break = self._reopen(), True
                     self._take(self._warmed_up(capture))
+                login_wait_s = _AFTER_A_REFUSED_LOGIN_S
                 self._read_until_it_fails(capture)
+            except LoginRefused as error:
+                wait_s, login_wait_s = login_wait_s, min(2 * login_wait_s, _LONGEST_LOGIN_WAIT_S)
+                self._cause = f"{error} The next try is in {wait_s / 60:.0f} minutes, so that it does not lock up."
             except LivefacesError as error:
-                self._cause = str(error)
+                self._cause = f"{error} {_AGAIN}"
             finally:
                 if capture:
                     capture.release()
             capture = None
-            self._closed.wait(_RETRY_S)
+            self._pauses_s.clear()
+            self._closed.wait(wait_s)
 
     def _read_until_it_fails(self, capture: Capture) -> None:
         changed_at = time.perf_counter()
@@ -147,9 +163,9 @@ class LiveSource:
     def _take(self, picture: np.ndarray) -> bool:
         """Hands a picture over, unless it is the last one again, as from an unplugged camera: noise never repeats."""
         if self._is_camera and np.array_equal(picture[_SAMPLED_ROWS], self._last_rows):
-            self._cause = f"{self.name} repeats one picture."
+            self._cause = f"{self.name} repeats one picture. {_AGAIN}"
             return False
-        self._last_rows, self._cause = picture[_SAMPLED_ROWS].copy(), f"{self.name} sends no pictures."
+        self._last_rows, self._cause = picture[_SAMPLED_ROWS].copy(), f"{self.name} sends no pictures. {_AGAIN}"
         self._hand_over(picture)
         return True
 
@@ -165,6 +181,8 @@ class LiveSource:
 
     def _count_arrival(self) -> None:
         now = time.perf_counter()
+        if not self._is_after_break and now - self._arrived_at <= _BREAK_S:
+            self._pauses_s.append(now - self._arrived_at)
         self._is_after_break |= now - self._arrived_at > _BREAK_S
         self._index, self._arrived_at = self._index + 1, now
 

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from livefaces.areas import Areas
 from livefaces.errors import UnusableInput
 from livefaces.sources.addresses import is_url, shown_address, usable_address
 from livefaces.sources.camera import open_camera, open_camera_first
@@ -17,6 +19,7 @@ from livefaces.sources.stream import Stream
 from livefaces.sources.supplied import SuppliedFrames
 from livefaces.sources.unattended import open_unattended
 from livefaces.sources.video import VideoFile
+from livefaces.storage.periods import parse_when
 
 Source = VideoFile | LiveSource | SuppliedFrames
 Where = str | os.PathLike[str] | int | Iterable[Frame] | None
@@ -37,6 +40,12 @@ class CameraDescription:
     aspect: str | None = None
     wait: bool = False
     """Whether a camera or stream that is down is waited for, rather than refused."""
+    ignore: Sequence[str | Sequence[float]] = ()
+    min_face: int = 0
+    clips: bool = False
+    """Whether its stored visits keep a clip of the scene."""
+    starts_at: str | datetime | None = None
+    """When a video file was filmed."""
 
     def __post_init__(self) -> None:
         if self.source is not None and self.camera is not None:
@@ -44,6 +53,21 @@ class CameraDescription:
         if not re.fullmatch(r"\d{1,5}[xX]\d{1,5}", self.resolution):
             raise UnusableInput(f"A resolution is a size such as 1280x720, not {self.resolution}.")
         Correction(self.rotate, self.aspect)
+        Areas.of(self.ignore, self.min_face)
+
+    @property
+    def areas(self) -> Areas:
+        return Areas.of(self.ignore, self.min_face)
+
+    @property
+    def stated_start(self) -> float | None:
+        if (stated := self.starts_at) is None:
+            return None
+        if not self.files or is_url(str(self.source)):
+            raise UnusableInput("Only a video file can be given a time to start at. Anything else is live.")
+        if ":" not in (text := stated if isinstance(stated, str) else stated.isoformat()):
+            raise UnusableInput(f'{text[:40]!a} has no time of day. Write it as "monday 08:00" or 2027-01-31T08:00.')
+        return parse_when(text)
 
     @property
     def files(self) -> list[Path]:

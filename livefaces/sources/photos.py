@@ -15,7 +15,7 @@ from pillow_heif import register_heif_opener
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
 from livefaces.sources.addresses import shown_path
 
-MAX_PIXELS = 120_000_000
+MAX_PIXELS, _MOST_ELONGATION = 120_000_000, 50
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "PPM", "AVIF", "HEIF", "JPEG2000")
 
 register_heif_opener()
@@ -49,6 +49,8 @@ def read_photo(photo: Path | str | bytes) -> np.ndarray:
                 raise UnusableInput(raw)
             if image.width * image.height > MAX_PIXELS:
                 raise UnusableInput(too_large)
+            if max(image.size) > _MOST_ELONGATION * min(image.size):
+                raise UnusableInput(f"{path} is a strip of {image.width}x{image.height} pixels, and no photo.")
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith(("I", "F")):  # Pillow would clip deep greys rather than scale them
                 grey = cv2.normalize(np.asarray(image, np.float32), np.empty(0), 255, 0, cv2.NORM_INF, cv2.CV_8U)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -21,12 +21,15 @@ from livefaces.sources.capture import (
     open_with_ffmpeg,
     retrieved,
 )
-from livefaces.sources.containers import TrueSize, is_cut_short
+from livefaces.sources.containers import TrueSize, count_frames, is_cut_short
 from livefaces.sources.correction import NO_CORRECTION, Correction
 from livefaces.sources.frame import Frame
+from livefaces.sources.timing import VideoTiming, video_timing
 
 _MISSING_FRAMES_ALLOWED = 2
 _SERVED_SHORTFALL_S = 0.5
+_LONGEST_GAP_S = 6 * 3600
+"""A step back in an MPEG stream's stamps reads as one of up to 26 hours ahead."""
 
 
 class VideoFile:
@@ -51,6 +54,7 @@ class VideoFile:
             raise UnusableInput(f"No picture can be decoded from {name}: it is damaged, or not a video or photo.")
         self._first, self.fps = first, frame_rate(capture, slowest=0.01)
         self._declared_frames = capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        self.timing: VideoTiming | None = None
         self.description = f"{name}: {first.shape[1]}x{first.shape[0]}, {self.fps:.3g} fps"
 
     @classmethod
@@ -62,17 +66,24 @@ class VideoFile:
             raise UnusableInput(f"{path} is not a file.")
         return cls(open_with_ffmpeg(ffmpeg_path(path)), str(path), camera, correction, path.absolute())
 
+    def find_start(self, stated: float | None, earlier: Callable[[str], float | None]) -> None:
+        """Sets `timing`. `earlier` gives the start that a file with some fingerprint had when it was last run."""
+        if self._path:
+            length_s = max(0, count_frames(self._path) or self._declared_frames) / self.fps
+            self.timing = video_timing(self._path, length_s, stated, earlier)
+
     def __iter__(self) -> Iterator[Frame]:
         image: np.ndarray | None = self._first
-        index, time_s, opened_at = 0, 0.0, time.time()
+        index, time_s = 0, 0.0
+        starts_at = self.timing.starts_at if self.timing else time.time() - max(0, self._declared_frames) / self.fps
         stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         while image is not None:
             reread = partial(_frame_of, self._path, self._correction, index) if self._path else None
-            yield Frame(image, round(time_s, 6), index, self.name, self.camera, opened_at + time_s, reread=reread)
+            yield Frame(image, round(time_s, 6), index, self.name, self.camera, starts_at + time_s, reread=reread)
             with self._decoding:
                 image, next_s = self._next_picture(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             # Joined files start their stamps again, and some frames have none, which reads as zero.
-            is_stamped = next_s > stamp_s and (stamp_s > 0 or index == 0)
+            is_stamped = 0 < next_s - stamp_s < _LONGEST_GAP_S and (stamp_s > 0 or index == 0)
             time_s += next_s - stamp_s if is_stamped else 1 / self.fps
             index, stamp_s = index + 1, next_s
         if not self._is_closed and self._ends_early(index, time_s):

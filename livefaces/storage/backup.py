@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from livefaces.errors import Conflict, LivefacesError, NotFound, Unavailable, UnusableInput
+from livefaces.storage.cameras import read_camera_settings
 from livefaces.storage.database import ALIASES, Database
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.gallery import StoredGallery
@@ -19,8 +20,8 @@ from livefaces.storage.schema import GALLERY, HISTORY
 
 VERSION = 1
 _MANIFEST, _MOST_MANIFEST_BYTES = "backup.json", 1 << 20
-_OTHER_FILES = ("attributes/[!.]*.npz", "calibration-*.json")
-_STORED_NAME = re.compile(r"(gallery|visits)\.sqlite|attributes/\w+\.npz|calibration-[\w-]+\.json", re.ASCII)
+_OTHER_FILES = ("attributes/[!.]*.npz", "calibration-*.json", "cameras.json")
+_STORED_NAME = re.compile(r"(gallery|visits)\.sqlite|attributes/\w+\.npz|(cameras|calibration-[\w-]+)\.json", re.ASCII)
 
 
 def back_up(home: Path, path: Path, overwrite: bool = False) -> None:
@@ -103,6 +104,7 @@ def _check(path: Path, folder: Path) -> None:
     try:
         StoredGallery(folder).check_health()
         Database(folder).check_integrity(HISTORY)
+        read_camera_settings(folder)
     except LivefacesError as error:
         cause = str(error).replace(f"{folder}{os.sep}", "").partition(" Move it aside")[0]
         raise UnusableInput(f"{path} cannot be restored. {cause} Nothing was changed.") from None

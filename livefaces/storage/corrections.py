@@ -1,5 +1,6 @@
 """Naming a visit by hand and taking that back, each as one transaction across people, captures and visits."""
 
+import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from livefaces.errors import NotFound
 from livefaces.storage.database import Database
 from livefaces.storage.gallery import Capture, TemplateKind, add_capture, drop_person
-from livefaces.storage.people import find_person, person_called, revise
+from livefaces.storage.people import Who, existing_person, find_person, person_called, revise
 from livefaces.storage.retention import kept_since
 from livefaces.storage.schema import GALLERY, HISTORY
 
@@ -53,6 +54,26 @@ def store_naming(
         ).rowcount
 
 
+def store_namings(database: Database, visits: Sequence[str], name: str) -> int:
+    """Gives those of these visits that have no name to a person, without enrolling. Returns how many."""
+    with database.transaction(GALLERY, HISTORY, create=[GALLERY]) as db:
+        unnamed = "SELECT id FROM visits WHERE id IN (SELECT value FROM json_each(?)) AND person IS NULL"
+        if not (ids := [id_ for (id_,) in db.execute(unnamed, (json.dumps(visits),))]):
+            return 0
+        revise(db)
+        person = person_called(db, name, from_visit=ids[0])
+        update = "UPDATE visits SET person = ?, named_by = 'hand', named_with = NULL, refused = NULL WHERE id = ?"
+        return db.executemany(update, [(person, id_) for id_ in ids]).rowcount
+
+
+def store_refusal(database: Database, visit: str, who: Who) -> None:
+    """Notes that an unnamed visit is not this person's, so that it is neither offered nor named as theirs."""
+    with database.transaction(GALLERY, HISTORY, write=True) as db:
+        update = "UPDATE visits SET refused = ?, named_by = 'undone' WHERE id = ? AND person IS NULL"
+        db.execute(update, (existing_person(db, who)[0], visit))
+        revise(db)
+
+
 def store_unnaming(database: Database, visit: str) -> Unnamed:
     """Takes back a visit's name, the capture that came from it, and the visits that were named along with it."""
     with database.transaction(GALLERY, HISTORY, write=True) as db:
@@ -80,6 +101,8 @@ def _take_back(db: sqlite3.Connection, visit: str, person: int, name: str) -> Un
     others = db.execute(f"{undo} WHERE named_with = :visit", values).rowcount
     # Someone who exists only through this naming goes too. The camera can have named them by no other capture.
     is_only_this = """SELECT 1 FROM people WHERE id = :person AND from_visit = :visit AND last_capture = :captures
+                      AND NOT EXISTS (SELECT 1 FROM memberships WHERE person = :person)
+                      AND NOT EXISTS (SELECT 1 FROM marks WHERE person = :person)
                       AND NOT EXISTS (SELECT 1 FROM visits WHERE person = :person AND named_by != 'camera')"""
     if db.execute(is_only_this, values | {"captures": captures}).fetchone():
         others += db.execute(f"{undo} WHERE person = :person", values).rowcount

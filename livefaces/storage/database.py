@@ -45,6 +45,14 @@ class Database:
         except OSError as error:
             raise Unavailable(f"Cannot use the {file.title} {self.path(file)}: {error.strerror}.") from None
 
+    def last_change(self) -> str:
+        """Text that changes with every write to either file. It takes no lock."""
+        stamps = []
+        for file in (GALLERY, HISTORY):
+            with suppress(OSError):
+                stamps.append(self.path(file).stat().st_mtime_ns)
+        return "-".join(map(str, stamps))
+
     @contextmanager
     def transaction(
         self, *files: Format, write: bool = False, create: Sequence[Format] = ()

@@ -12,13 +12,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from livefaces.errors import Conflict, LivefacesError, NotFound, Unavailable, UnusableInput
+from livefaces.storage.clips import abandon_clips_of
 from livefaces.storage.database import BRIEF_WAIT_S, Database
 from livefaces.storage.history import History
 from livefaces.storage.home import default_home
-from livefaces.storage.names import folded, new_person_name
+from livefaces.storage.names import folded, new_person_name, plain
 from livefaces.storage.people import (
     NOW,
     Directory,
+    Who,
     add_person,
     existing_person,
     find_person,
@@ -53,7 +55,7 @@ class CaptureEntry:
     added: str
     """In ISO 8601 UTC."""
     origin: str | None
-    """The visit that it was taken from, if it was."""
+    """The visit that it was taken from, if it was, or "deepstack" if it came by those routes."""
 
 
 @dataclass(frozen=True)
@@ -97,11 +99,12 @@ class StoredGallery:
         self.path = self.database.path(GALLERY)
 
     def people(self) -> list[Person]:
-        """Everyone, by name."""
+        """Everyone, as a dictionary would sort their names."""
         query = "SELECT name, (SELECT count(*) FROM captures WHERE person = people.id), added, id FROM people"
         with self.database.transaction(GALLERY) as db:
-            rows = db.execute(f"{query} ORDER BY name")
-            return [Person(self._text(name), count, self._text(added), id_) for name, count, added, id_ in rows]
+            rows = db.execute(query)
+            people = [Person(self._text(name), count, self._text(added), id_) for name, count, added, id_ in rows]
+        return sorted(people, key=lambda person: (plain(person.name), person.name))
 
     def directory(self) -> Directory:
         """Who is who now. A history that cannot be read must not cost anyone their name."""
@@ -122,12 +125,12 @@ class StoredGallery:
         with self.database.transaction(GALLERY) as db:
             return found[1] if (found := find_person(db, name)) else new_person_name(name)
 
-    def require(self, name: str) -> str:
+    def require(self, name: Who) -> str:
         """The name as it is stored. Raises NotFound if nobody has it."""
         with self.database.transaction(GALLERY) as db:
             return existing_person(db, name)[1]
 
-    def rename(self, old: str, new: str) -> None:
+    def rename(self, old: Who, new: str) -> None:
         """Changes a person's name to one that nobody else has."""
         new = new_person_name(new)
         # A history of an earlier release holds names, so it must be migrated first.
@@ -139,7 +142,7 @@ class StoredGallery:
             rewrite(db, "people")
             revise(db)
 
-    def join(self, name: str, into: str, checked_at: int | None = None) -> None:
+    def join(self, name: Who, into: Who, checked_at: int | None = None) -> None:
         """Gives one person's captures and visits to another, and drops the first, whatever they look like."""
         with self.database.transaction(GALLERY, HISTORY, write=True) as db:
             revise(db, checked_at)
@@ -152,6 +155,9 @@ class StoredGallery:
                 """UPDATE people SET last_capture = (SELECT sum(last_capture) FROM people WHERE id IN (:old, :new)),
                    from_visit = NULL WHERE id = :new""",
                 "UPDATE visits SET person = :new WHERE person = :old",
+                "UPDATE OR REPLACE clip_people SET person = :new WHERE person = :old",
+                "UPDATE OR IGNORE memberships SET person = :new WHERE person = :old",
+                "UPDATE OR IGNORE marks SET person = :new WHERE person = :old",
                 "UPDATE visits SET refused = :new WHERE refused = :old",
                 "UPDATE merged_people SET into_person = :new WHERE into_person = :old",
                 "INSERT INTO merged_people VALUES (:old, :new)",
@@ -159,7 +165,7 @@ class StoredGallery:
                 db.execute(statement, {"old": old, "new": new})
             drop_person(db, old)
 
-    def remove(self, name: str, capture: int | None = None) -> None:
+    def remove(self, name: Who, capture: int | None = None) -> None:
         """Deletes a person with their visits, or just their capture of this number. No byte of it stays.
 
         A capture that has been removed already is passed over. Someone whose last capture goes stays in the gallery.
@@ -167,6 +173,7 @@ class StoredGallery:
         with self.database.transaction(GALLERY, HISTORY, write=True) as db:
             id_, name = existing_person(db, name)
             if capture is None:
+                abandon_clips_of(db, id_)
                 db.execute("UPDATE visits SET kept_from = ? WHERE person = ?", (EXPIRED_LONG_AGO, id_))
                 drop_person(db, id_)
             elif 1 <= capture <= db.execute("SELECT last_capture FROM people WHERE id = ?", (id_,)).fetchone()[0]:
@@ -186,7 +193,14 @@ class StoredGallery:
             if db.execute("DELETE FROM captures WHERE id = ?", (capture_id,)).rowcount:
                 revise(db)
 
-    def captures(self, name: str) -> list[CaptureEntry]:
+    def remove_captures_from(self, origin: str, name: str) -> None:
+        """Deletes those of a person's captures that came from this origin, if there is such a person."""
+        with self.database.transaction(GALLERY, write=True) as db:
+            person = (find_person(db, name) or (None,))[0]
+            if db.execute("DELETE FROM captures WHERE person = ? AND origin = ?", (person, origin)).rowcount:
+                revise(db)
+
+    def captures(self, name: Who) -> list[CaptureEntry]:
         """A person's captures, by number."""
         with self.database.transaction(GALLERY) as db:
             query = "SELECT number, id, added, origin FROM captures WHERE person = ? ORDER BY number"
@@ -208,6 +222,7 @@ class StoredGallery:
         replace: Iterable[str] = (),
         checked_at: int | None = None,
         as_spelled: bool = False,
+        origin: str | None = None,
     ) -> int:
         """Stores captures with their templates, all or none, after deleting the captures of the names in `replace`.
 
@@ -224,7 +239,7 @@ class StoredGallery:
             for capture, template in entries:
                 name = capture.name
                 person = (exactly(name) or add_person(db, name)) if as_spelled else person_called(db, name)
-                add_capture(db, person, capture, kind, template)
+                add_capture(db, person, capture, kind, template, origin)
             return new_revision
 
     def capture(self, capture_id: int) -> Capture | None:
@@ -309,10 +324,12 @@ def add_capture(
 
 def drop_person(db: sqlite3.Connection, person: int) -> None:
     """Deletes a person's row and captures. Their visits are the caller's to deal with."""
-    db.execute("DELETE FROM captures WHERE person = ?", (person,))
+    for table in ("captures", "memberships", "marks"):
+        db.execute(f"DELETE FROM {table} WHERE person = ?", (person,))
     db.execute("DELETE FROM merged_people WHERE into_person = ?", (person,))
     db.execute("DELETE FROM people WHERE id = ?", (person,))
-    rewrite(db, "people")
+    for table in ("people", "memberships", "marks"):
+        rewrite(db, table)
 
 
 def _put_templates(db: sqlite3.Connection, kind: TemplateKind, templates: Mapping[int, bytes]) -> None:

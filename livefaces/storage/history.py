@@ -10,16 +10,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
+from livefaces.storage.clips import Clip, delete_clips, store_clip
 from livefaces.storage.database import BRIEF_WAIT_S, WAIT_FOR_A_LOCK_S, Database
-from livefaces.storage.people import find_person
+from livefaces.storage.people import find_person, people_matching
+from livefaces.storage.periods import Period
 from livefaces.storage.retention import Clock, Retention, delete_visits, kept_since, tidy
+from livefaces.storage.roster import existing_group
 from livefaces.storage.schema import GALLERY, HISTORY
 
-SILENT_FOR_S = 30.0
+SILENT_FOR_S = 10.0
 """A visit that is still marked open, but has not been written for this long, was cut off by a kill."""
-_VISITS = """SELECT visits.id, camera, name, arrived, last_seen, open_until > :now, is_live, is_unclear, named_by
-             FROM visits LEFT JOIN people ON people.id = person WHERE kept_from > :kept_since"""
-_SHORTEST_ID = 4
+_VISITS = """SELECT visits.id, camera, name, arrived, last_seen, open_until > :now, is_live, is_unclear, named_by,
+             position FROM visits LEFT JOIN people ON people.id = person WHERE kept_from > :kept_since"""
+_SHORTEST_ID, _ALWAYS = 4, Period()
 _RECENT_VISITS = 5000
 """A visit that is still open, or whose events still wait for a receiver, is among this many of the latest."""
 
@@ -36,6 +39,7 @@ class StoredVisit(NamedTuple):
     is_live: int
     is_unclear: int
     named_by: str | None
+    position: float | None
 
 
 @dataclass(frozen=True)
@@ -63,15 +67,9 @@ class VisitReport:
     """Whether it is to be added. Otherwise a visit that has been deleted stays so."""
     pictures: Sequence[StoredPicture] = ()
     """With none, the stored ones stay."""
-
-
-class Presence(NamedTuple):
-    """When one person was seen in a period."""
-
-    name: str
-    first_seen: float | None
-    last_seen: float | None
-    visits: int
+    clip: Clip | None = None
+    video: str | None = None
+    position: float | None = None
 
 
 class History:
@@ -83,7 +81,7 @@ class History:
 
     def store(self, reports: Sequence[VisitReport]) -> None:
         """Adds visits or brings them up to date, in one transaction. A name that was given by hand stays."""
-        files = (GALLERY, HISTORY) if any(report.person for report in reports) else (HISTORY,)
+        files = (GALLERY, HISTORY) if any(report.person or report.clip for report in reports) else (HISTORY,)
         with self.database.transaction(*files, create=[HISTORY]) as db:
             (clock := Clock.read(db)).store(db)
             if db.execute("SELECT days FROM retention").fetchone()[0]:
@@ -93,26 +91,38 @@ class History:
     def visits(
         self,
         *,
-        since: float | None = None,
+        period: Period = _ALWAYS,
+        group: str | None = None,
         before: str | None = None,
         name: str | None = None,
         unknown: bool = False,
         camera: str | None = None,
+        search: str | None = None,
         limit: int | None = None,
     ) -> list[StoredVisit]:
-        """The visits that pass every given filter, the newest first. `before` is a visit's id, for paging."""
+        """The visits that pass every given filter, the newest first. `before` is a visit's id, for paging.
+
+        `search` is any part of a name, whatever its case or accents.
+        """
         with self.database.transaction(GALLERY, HISTORY) as db:
+            members = json.dumps([*existing_group(db, group)[1]]) if group else None
+            found = json.dumps(people_matching(db, search)) if search else None
             person = None if name is None else (find_person(db, name) or (0,))[0]
             filters = {
-                "last_seen >= :since": since,
+                "last_seen >= :since": period.since,
+                "arrived < :until": period.until,
+                "person IN (SELECT value FROM json_each(:members))": members,
                 "visits.id < :before": before,
                 "person = :person": person,
+                "person IN (SELECT value FROM json_each(:found))": found,
                 "camera = :camera": camera,
                 "name IS NULL": unknown or None,
             }
             conditions = "".join(f" AND {sql}" for sql, value in filters.items() if value is not None)
-            values = {"since": since, "before": before, "person": person, "camera": camera, "limit": limit or -1}
-            return _visits(db, f"{conditions} ORDER BY visits.id DESC LIMIT :limit", values)
+            values = vars(period) | {"before": before, "person": person, "camera": camera, "limit": limit or -1}
+            return _visits(
+                db, f"{conditions} ORDER BY visits.id DESC LIMIT :limit", values | {"found": found, "members": members}
+            )
 
     def visit(self, id_: str) -> StoredVisit:
         """The visit with this id, or the only one whose id ends so."""
@@ -126,15 +136,6 @@ class History:
         if len(found) > 1:
             raise UnusableInput(f"Several visits end in {id_}. Give more of the id.")
         return found[0]
-
-    def presences(self, since: float | None = None) -> list[Presence]:
-        """Everyone in the gallery, by name, with their first and last sighting."""
-        query = """SELECT name, first_seen, last_seen, coalesce(visits, 0) FROM people LEFT JOIN (
-                       SELECT person, min(arrived) AS first_seen, max(last_seen) AS last_seen, count(*) AS visits
-                       FROM visits WHERE kept_from > ? AND person IS NOT NULL AND last_seen >= ? GROUP BY person
-                   ) ON person = id ORDER BY name"""
-        with self.database.transaction(GALLERY, HISTORY) as db:
-            return list(map(Presence._make, db.execute(query, (kept_since(db), since or 0))))
 
     def unnamed_but_for(self, id_: str) -> list[str]:
         """The visits that have no name, or have theirs only from being named along with this one."""
@@ -154,6 +155,17 @@ class History:
         with self.database.transaction(HISTORY) as db:
             rows = db.execute("SELECT jpeg, landmarks, embedding FROM pictures WHERE visit = ? ORDER BY place", (id_,))
             return [StoredPicture(*row) for row in rows]
+
+    def clip(self, id_: str, most_frames: int = -1) -> list[bytes]:
+        """The JPEG frames of a visit's clip, if it has one."""
+        query = "SELECT jpeg FROM clips JOIN clip_frames USING (visit) WHERE visit = ? ORDER BY place LIMIT ?"
+        with self.database.transaction(HISTORY) as db:
+            return [jpeg for (jpeg,) in db.execute(query, (id_, most_frames))]
+
+    def refusals(self) -> dict[str, int]:
+        """For each visit that was said not to be someone's, that person."""
+        with self.database.transaction(HISTORY) as db:
+            return dict(db.execute("SELECT id, refused FROM visits WHERE refused IS NOT NULL"))
 
     def embeddings(self, ids: Sequence[str]) -> dict[str, bytes]:
         """The embedding of each visit's best picture, where it has one."""
@@ -212,14 +224,16 @@ def _store(db: sqlite3.Connection, report: VisitReport, now: float) -> None:
     if report.is_new or was_just_removed:
         for table, column in (("pictures", "visit"), ("visits", "id")):
             db.execute(f"DELETE FROM {table} WHERE {column} = ?", (report.visit,))
+        delete_clips(db, [(report.visit,)])
     if was_just_removed:
         return
     open_until = time.time() + SILENT_FOR_S if report.is_open else 0
     values = vars(report) | {"person": person, "now": now, "open_until": open_until}
     if report.is_new:
         db.execute(
-            """INSERT INTO visits (id, camera, arrived, last_seen, open_until, is_live, is_unclear, kept_from)
-               VALUES (:visit, :camera, :arrived, 0, 0, 0, 0, :now)""",
+            """INSERT INTO visits
+               (id, camera, arrived, last_seen, open_until, is_live, is_unclear, kept_from, video, position)
+               VALUES (:visit, :camera, :arrived, 0, 0, 0, 0, :now, :video, :position)""",
             values,
         )
     db.execute(
@@ -232,6 +246,8 @@ def _store(db: sqlite3.Connection, report: VisitReport, now: float) -> None:
            is_unclear = :is_unclear WHERE id = :visit""",
         values,
     ).rowcount
+    if is_stored and report.clip:
+        store_clip(db, report.visit, report.camera, report.clip)
     if is_stored and report.pictures:
         db.execute("DELETE FROM pictures WHERE visit = ?", (report.visit,))
         db.executemany(

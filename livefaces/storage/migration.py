@@ -47,7 +47,7 @@ def migrate_history(db: sqlite3.Connection, alias: str) -> None:
     db.execute(
         """INSERT INTO visits
            SELECT old.id, camera, people.id, iif(people.id IS NULL, NULL, 'camera'), NULL, NULL, arrived, last_seen,
-                  open_until, is_live, is_unclear, expires - ?
+                  open_until, is_live, is_unclear, expires - ?, NULL, NULL
            FROM old_visits AS old LEFT JOIN people USING (name)""",
         (keep_s,),
     )

@@ -8,6 +8,8 @@ MAX_NAME_LENGTH = 100
 STRANGER = "unknown"
 _BLANKS = {"\u034f", "\u115f", "\u1160", "\u2800", *map(chr, range(0xFE00, 0xFE10))}
 """Fillers and variation selectors, which show as nothing. Other fillers, such as U+3164, normalise to these."""
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"})
+"""Letters that Unicode does not take apart."""
 _DIRECTION_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
@@ -36,6 +38,13 @@ def folded(name: str) -> str:
     if not name.isascii():
         name = "".join(c for c in unicodedata.normalize("NFKC", name) if not _is_invisible(c))
     return " ".join(name.casefold().split())
+
+
+def plain(name: str) -> str:
+    """A name as it is searched for and sorted: folded, and without accents."""
+    if not name.isascii():
+        name = "".join(c for c in unicodedata.normalize("NFKD", folded(name)) if not unicodedata.combining(c))
+    return folded(name).translate(_STROKED)
 
 
 def new_person_name(text: str) -> str:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from livefaces.errors import NotFound
-from livefaces.storage.names import clean_name, folded, new_person_name
+from livefaces.storage.names import clean_name, folded, new_person_name, plain
 
+Who = str | int
+"""A person's name, or their id."""
 NOW = "strftime('%Y-%m-%dT%H:%M:%SZ')"
 _ID_BITS = 52
 """JavaScript holds a number of this size exactly."""
@@ -51,7 +53,18 @@ def find_person(db: sqlite3.Connection, name: str) -> tuple[int, str] | None:
     return db.execute(query, (folded(name), name)).fetchone()
 
 
-def existing_person(db: sqlite3.Connection, name: str) -> tuple[int, str]:
+def people_matching(db: sqlite3.Connection, search: str) -> list[int]:
+    """The ids of those whose name holds every word that is searched for."""
+    words = plain(search).split()
+    names = ((id_, plain(name)) for id_, name in db.execute("SELECT id, name FROM people"))
+    return [id_ for id_, name in names if all(word in name for word in words)]
+
+
+def existing_person(db: sqlite3.Connection, name: Who) -> tuple[int, str]:
+    if isinstance(name, int):
+        if (row := db.execute("SELECT id, name FROM people WHERE id = ?", (name,)).fetchone()) is None:
+            raise NotFound("That person has been removed, or merged into another.")
+        return row
     if (found := find_person(db, name)) is None:
         raise NotFound(f'Nobody called "{clean_name(name)}" is in the gallery. `livefaces gallery list` shows who is.')
     return found

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from livefaces.errors import UnusableInput
+from livefaces.storage.clips import delete_clips, remember_who_was_in_clips
 from livefaces.storage.database import Database, DiskFull
 from livefaces.storage.schema import DAY_S, HISTORY, PAGE_BYTES, rewrite
 
@@ -81,9 +82,10 @@ def tidy(database: Database) -> None:
         return
     with database.transaction(HISTORY) as db:
         has_to_note_the_clock, since = Clock.read(db).note is not None, kept_since(db)
-    delete_visits(database, "kept_from <= :since", {"since": since})
+    _prune(database, "kept_from <= :since", {"since": since})
     while last := _last_over_the_cap(database):
-        delete_visits(database, "id <= :last", {"last": last})
+        _prune(database, "id <= :last", {"last": last})
+    _delete_abandoned_clips(database)
     if has_to_note_the_clock:
         with database.transaction(HISTORY, write=True) as db:
             Clock.read(db).store(db)
@@ -115,17 +117,50 @@ def delete_visits(database: Database, condition: str, values: Mapping[str, objec
     return deleted
 
 
+def _prune(database: Database, condition: str, values: Mapping[str, object]) -> None:
+    """Deletes visits for a limit, and notes how far that has come, so that attendance blames nobody for those days."""
+    with database.transaction(HISTORY) as db:
+        query = f"SELECT count(*), max(iif(kept_from > 0, last_seen, 0)) FROM visits WHERE {condition}"
+        count, latest = db.execute(query, values).fetchone()
+    if count:
+        with suppress(DiskFull), database.transaction(HISTORY, write=True) as db:
+            db.execute("UPDATE retention SET pruned_until = max(pruned_until, ?)", (latest,))
+        delete_visits(database, condition, values)
+
+
+def _delete_abandoned_clips(database: Database) -> None:
+    with database.transaction(HISTORY) as db:
+        query = (
+            "SELECT rowid FROM clip_frames INDEXED BY clip_frames_by_visit WHERE visit NOT IN (SELECT visit FROM clips)"
+        )
+        frames = db.execute(query).fetchall()
+    batch = _LARGEST_BATCH
+    while frames:
+        try:
+            with database.transaction(HISTORY, write=True) as db:
+                query = "DELETE FROM clip_frames WHERE rowid = ? AND visit NOT IN (SELECT visit FROM clips)"
+                db.executemany(query, frames[:batch])
+        except DiskFull:
+            if not (batch := batch // 2):
+                raise
+        else:
+            frames = frames[batch:]
+
+
 def _delete(db: sqlite3.Connection, ids: list[tuple[str]]) -> int:
+    remember_who_was_in_clips(db, ids)
+    delete_clips(db, ids)
     db.executemany("DELETE FROM pictures WHERE visit = ?", ids)
     return db.executemany("DELETE FROM visits WHERE id = ?", ids).rowcount
 
 
 def _delete_one_picture(db: sqlite3.Connection, id_: str) -> int:
     """Makes room where not even one whole visit can be deleted. It deletes no visit, so it returns 0."""
-    last = "SELECT max(rowid) FROM pictures WHERE visit = ?"
-    if not db.execute(f"DELETE FROM pictures WHERE rowid = ({last})", (id_,)).rowcount:
-        raise DiskFull("Not even one visit can be deleted. Check that the disk has room.")
-    return 0
+    for table in ("clip_frames", "pictures"):
+        last = f"SELECT max(rowid) FROM {table} WHERE visit = ?"
+        if db.execute(f"DELETE FROM {table} WHERE rowid = ({last})", (id_,)).rowcount:
+            return 0
+    raise DiskFull("Not even one visit can be deleted. Check that the disk has room.")
 
 
 def _last_over_the_cap(database: Database) -> str | None:

@@ -43,6 +43,11 @@ GALLERY = Format(
             id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL, added TEXT NOT NULL,
             last_capture INTEGER NOT NULL DEFAULT 0, from_visit TEXT)""",
         "CREATE INDEX {db}.people_by_name ON people (folded)",
+        """CREATE TABLE {db}.memberships (
+            person INTEGER, folded TEXT, title TEXT NOT NULL, PRIMARY KEY (person, folded)) WITHOUT ROWID""",
+        # What someone has said of a person's day: present or excused.
+        """CREATE TABLE {db}.marks (
+            person INTEGER, day TEXT, status TEXT NOT NULL, PRIMARY KEY (person, day)) WITHOUT ROWID""",
         "CREATE TABLE {db}.merged_people (id INTEGER PRIMARY KEY, into_person INTEGER NOT NULL)",
         # Neither an id nor a person's number is ever reused, so a repeated removal cannot hit another capture.
         """CREATE TABLE {db}.captures (
@@ -68,17 +73,26 @@ HISTORY = Format(
     (
         # Times are seconds since 1970, and ids sort by arrival. `named_by` is camera, hand, along or undone.
         # `named_with` is the visit that it was named along with, and `refused` the person it was said not to be.
+        # `video` is the fingerprint of the file that it was found in, if any, and `position` the second in that file.
         """CREATE TABLE {db}.visits (
             id TEXT PRIMARY KEY, camera TEXT NOT NULL, person INTEGER, named_by TEXT, named_with TEXT, refused INTEGER,
             arrived REAL NOT NULL, last_seen REAL NOT NULL, open_until REAL NOT NULL, is_live INTEGER NOT NULL,
-            is_unclear INTEGER NOT NULL, kept_from REAL NOT NULL) WITHOUT ROWID""",
+            is_unclear INTEGER NOT NULL, kept_from REAL NOT NULL, video TEXT, position REAL) WITHOUT ROWID""",
         # A visit's id comes after the padding too, so pictures are found through the index alone.
         f"""CREATE TABLE IF NOT EXISTS {{db}}.pictures (
             {_PADDING}, visit TEXT NOT NULL, place INTEGER NOT NULL, embedding BLOB NOT NULL, landmarks BLOB NOT NULL,
             jpeg BLOB NOT NULL)""",
         "CREATE INDEX IF NOT EXISTS {db}.pictures_by_visit ON pictures (visit, place)",
-        "CREATE TABLE {db}.retention (days REAL NOT NULL, megabytes INTEGER NOT NULL)",
-        f"INSERT INTO {{db}}.retention VALUES ({KEEP_DAYS}, {KEEP_MEGABYTES})",
+        """CREATE TABLE {db}.clips (
+            visit TEXT PRIMARY KEY, camera TEXT NOT NULL, starts REAL NOT NULL, ends REAL NOT NULL) WITHOUT ROWID""",
+        "CREATE INDEX {db}.clips_by_time ON clips (camera, starts)",
+        "CREATE TABLE {db}.clip_people (visit TEXT, person INTEGER, PRIMARY KEY (visit, person)) WITHOUT ROWID",
+        f"""CREATE TABLE {{db}}.clip_frames (
+            {_PADDING}, visit TEXT NOT NULL, place INTEGER NOT NULL, jpeg BLOB NOT NULL)""",
+        "CREATE INDEX {db}.clip_frames_by_visit ON clip_frames (visit, place)",
+        # `pruned_until` is the end of the latest visit that a limit has deleted.
+        "CREATE TABLE {db}.retention (days REAL NOT NULL, megabytes INTEGER NOT NULL, pruned_until REAL NOT NULL)",
+        f"INSERT INTO {{db}}.retention VALUES ({KEEP_DAYS}, {KEEP_MEGABYTES}, 0)",
         "CREATE TABLE {db}.clock (offset_s REAL NOT NULL, steady_s REAL NOT NULL, doubted_since_s REAL)",
     ),
 )

@@ -1,21 +1,20 @@
-"""The history as people read it: lists of visits, attendance, and CSV."""
+"""The history as people read it: lists of visits, local times, and CSV."""
 
 import csv
 import io
-import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from livefaces.errors import UnusableInput
 from livefaces.storage.history import History, StoredVisit
+from livefaces.storage.periods import Period
 
-_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DAYS_AGO = {"today": 0, "yesterday": 1}
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_STARTS_A_FORMULA = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
+_SECONDS = [f"{second:02}" for second in range(60)]
 
 
 class VisitRow(TypedDict):
@@ -31,90 +30,60 @@ class VisitRow(TypedDict):
     unclear: bool
     named_by: str | None
     """How it got its name: by the `camera`, by `hand`, or `along` with another visit."""
-
-
-class AttendanceRow(TypedDict):
-    """One enrolled person in a period. The times are null for someone who was absent."""
-
-    name: str
-    present: bool
-    first_seen: str | None
-    last_seen: str | None
-    visits: int
-
-
-def parse_when(text: str) -> float:
-    """Seconds since 1970 from "today", "yesterday", a span such as "2h", a time of day, or an ISO date and time."""
-    word = text.strip().lower()
-    if span := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smhdw])", word):
-        return time.time() - float(span[1]) * _UNIT_S[span[2]]
-    try:
-        if word in _DAYS_AGO:
-            word = str(date.today() - timedelta(_DAYS_AGO[word]))
-        elif re.fullmatch(r"\d\d?:\d\d", word):
-            word = f"{date.today()} {word:0>5}"
-        return datetime.fromisoformat(word.upper()).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise UnusableInput(
-            f"{text[:40]!a} is not a time. Write today, yesterday, 2h, 7d, 08:30, 2027-01-31 or 2027-01-31T08:30."
-        ) from None
+    position: float | None
+    """For a visit in a video file: how many seconds into it."""
 
 
 def visit_row(visit: StoredVisit) -> VisitRow:
-    id_, camera, name, arrived, last_seen, is_open, is_live, is_unclear, named_by = visit
+    id_, camera, name, arrived, last_seen, is_open, is_live, is_unclear, named_by, position = visit
     return {
         "visit": id_,
         "camera": camera,
         "name": name,
-        "arrived": _local(int(arrived)),
-        "left": None if is_open else _local(int(last_seen)),
-        "seconds": round(last_seen - arrived, 1),
+        "arrived": local_time(arrived),
+        "left": None if is_open else local_time(last_seen),
+        "seconds": int(10 * (last_seen - arrived) + 0.5) / 10,
         "live": True if is_live else None,
         "unclear": name is None and is_unclear == 1,
         "named_by": None if name is None else named_by,
+        "position": position,
     }
 
 
-def visits(history: History, since: str | None, name: str | None, unknown: bool) -> list[VisitRow]:
+def visits(history: History, period: Period, name: str | None, unknown: bool, group: str | None) -> list[VisitRow]:
     """The stored visits, the oldest first."""
-    if name is not None and unknown:
-        raise UnusableInput("Ask for one name's visits or for the unknown ones, not both.")
-    found = history.visits(since=parse_when(since) if since else None, name=name, unknown=unknown)
-    return list(map(visit_row, reversed(found)))
+    if unknown and (name is not None or group is not None):
+        raise UnusableInput("Ask for the visits of a name or a group, or for the unknown ones, not both.")
+    return list(map(visit_row, reversed(history.visits(period=period, name=name, unknown=unknown, group=group))))
 
 
-def attendance(history: History, since: str | None) -> list[AttendanceRow]:
-    """Everyone in the gallery, by name, with when they were first and last seen."""
-    return [
-        AttendanceRow(
-            name=name,
-            present=count > 0,
-            first_seen=None if first_seen is None else _local(int(first_seen)),
-            last_seen=None if last_seen is None else _local(int(last_seen)),
-            visits=count,
-        )
-        for name, first_seen, last_seen, count in history.presences(parse_when(since) if since else None)
-    ]
+def as_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """CSV with a heading, in UTF-8 with the byte order mark that Excel needs.
 
-
-def as_csv(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> bytes:
-    """UTF-8 CSV with a heading. A cell that a spreadsheet would run as a formula gets an apostrophe."""
+    A cell that a spreadsheet would run as a formula gets an apostrophe.
+    """
     writer = csv.writer(text := io.StringIO())
     writer.writerow(columns)
     writer.writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell for cell in row.values()]
-        for row in rows
+        [f"'{cell}" if type(cell) is str and cell[:1] in _STARTS_A_FORMULA else cell for cell in row] for row in rows
     )
-    return text.getvalue().encode(errors="backslashreplace")
+    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
-def _local(wall_time: int) -> str:
-    minute, second = divmod(wall_time, 60)
-    start = _local_minute(minute)
-    return f"{start[:17]}{second:02}{start[19:]}"
+def zone_name() -> str:
+    """The local time zone, as in "CET/CEST"."""
+    return "/".join(dict.fromkeys(time.tzname))
 
 
-@lru_cache(maxsize=64)
-def _local_minute(minute: int) -> str:
-    """Working out the zone is most of the cost of a long list, and its times come in order."""
-    return datetime.fromtimestamp(60 * minute).astimezone().isoformat()
+def local_time(wall_time: float) -> str:
+    """ISO 8601 in the local zone, to the second."""
+    minute, second = divmod(int(wall_time), 60)
+    before, after = _local_minute(minute, time.tzname)
+    return before + _SECONDS[second] + after
+
+
+@lru_cache(maxsize=1 << 16)
+def _local_minute(minute: int, _zone: object) -> tuple[str, str]:
+    """What stands before and after the seconds. Working out the zone is most of the cost of a long list."""
+    start = datetime.fromtimestamp(60 * minute).astimezone().isoformat()
+    return start[:17], start[19:]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from livefaces.areas import EVERYWHERE
 from livefaces.tracking.flow import Keyframe, correlation, is_still, thumbnail
 from livefaces.tracking.same_person import Context, is_same_person
 from livefaces.tracking.search import Search
@@ -55,7 +56,7 @@ class Tracker:
     """Numbers people in the order in which they appear. It schedules by the timestamps given, never by a clock."""
 
     def __init__(self, first_track: int = 1) -> None:
-        self.next_track = first_track
+        self.next_track, self.areas = first_track, EVERYWHERE
         self._tracks: dict[int, Track] = {}
         self._in_view: list[Sighting] = []
         self._weak: list[Measurement] = []
@@ -69,6 +70,7 @@ class Tracker:
             self._tracks, self._in_view, self._weak, self._search = {}, [], [], Search(image_bgr)
         elapsed_s, self._shape, self._time_s = time_s - self._time_s, image_bgr.shape, time_s
         followed, lost = self._follow(image_bgr, elapsed_s)
+        followed = [one for one in followed if self.areas.count(one.face.box, image_bgr.shape)]
         faces = [one.face for one in followed]
         is_calm = bool(followed) and not lost and all(self._tracks[one.track].is_settled for one in followed)
         found = self._detect(image_bgr, self._search.views(image_bgr, time_s, faces, is_calm), lost, faces)
@@ -134,7 +136,9 @@ class Tracker:
                 self._report_overflow()
                 break
             face = confirm(image_bgr, detection, _WEAKEST_PRESENCE, () if self._tracks else EVERY_TURN, is_hasty=True)
-            if face and _is_whole_and_new(face, others) and not is_ornament(face, others):
+            if not face or not self.areas.count(face.box, image_bgr.shape):
+                continue
+            if _is_whole_and_new(face, others) and not is_ornament(face, others):
                 if any(overlap(face.xyxy, other.xyxy) for other in others) and quality(face) < _SLIPPED_QUALITY:
                     continue
                 found[face] = face.presence >= needed_presence(detection)

@@ -1,18 +1,20 @@
 """MQTT against a real broker, and webhooks against a receiver that verifies them."""
 
+import base64
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from conftest import free_port, needs_linux, needs_program, wait_for
+from conftest import free_port, needs_linux, needs_program, self_signed, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from standardwebhooks import Webhook as Verifier
 
+import livefaces
 from livefaces import Unavailable, UnusableInput
 from livefaces.outputs import outbox
 from livefaces.outputs.home_assistant import slug
@@ -22,7 +24,9 @@ def subscribed(port):
     """A client, and the list that fills with every message as (topic, payload, whether it was retained)."""
     client, heard = Client(CallbackAPIVersion.VERSION2), []
     client.on_connect = lambda *_: client.subscribe("#", qos=1)
-    client.on_message = lambda _, __, message: heard.append((message.topic, message.payload.decode(), message.retain))
+    client.on_message = lambda _, __, message: heard.append(
+        (message.topic, message.payload.decode(errors="replace"), message.retain)
+    )
     client.reconnect_delay_set(0.05, 0.05)
     client.connect_async("127.0.0.1", port)
     client.loop_start()
@@ -42,10 +46,13 @@ def test_mqtt_announces_discovers_and_outlasts_a_restart_of_the_broker(serve, st
     )
     events = server.listen()
 
+    both = {"people": ["Collins"], "strangers": 1, "visitors": 2, "is_up": True}
+
     def payloads(ending):
         return [json.loads(payload) for topic, payload, _ in heard if topic.endswith(ending)]
 
-    wait_for(lambda: {"people": ["Collins"], "strangers": 1, "visitors": 2, "is_up": True} in payloads("/state"))
+    wait_for(lambda: any(state.items() >= both.items() for state in payloads("/state")))
+    assert not any(topic.endswith("/picture") for topic, *_ in heard)
     (config,) = payloads("/config")
     visit = config["components"]["visit"]
     assert config["device"]["name"] == "Front #+door" and (config["availability_topic"], "online", False) in heard
@@ -66,6 +73,54 @@ def test_mqtt_announces_discovers_and_outlasts_a_restart_of_the_broker(serve, st
     wait_for(lambda: ("livefaces/status", "offline", False) in heard)
     for one in (client, late):
         one.disconnect()
+
+
+@needs_linux
+@needs_program("mosquitto")
+def test_a_picture_goes_before_its_arrival_only_to_those_who_ask_and_a_switch_pauses(serve, start, collins, door):
+    port, posts = free_port(), {"/with": [], "/without": []}
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    start("-c", "broker.conf", program=["mosquitto"])
+    client, heard = subscribed(port)
+    wait_for(client.is_connected)
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts[self.path].append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        threading.Thread(target=receiver.serve_forever, args=(0.02,), daemon=True).start()
+        hook = f'[[webhooks]]\nurl = "http://127.0.0.1:{receiver.server_port}'
+        asked = f'[mqtt]\nurl = "mqtt://127.0.0.1:{port}"\npictures = true\n{hook}/with"\npictures = true\n'
+        Path("door.toml").write_text(f'{asked}{hook}/without"\n')
+        serve("--config", "door.toml", "--source", f"door={door}")
+        wait_for(lambda: all(posts.values()) and any(topic.endswith("/event") for topic, *_ in heard))
+        receiver.shutdown()
+    (result,) = livefaces.identify(base64.b64decode(posts["/with"][0]["picture"]))
+    assert [face.name for face in result.faces] == ["Collins"] and "picture" not in posts["/without"][0]
+    assert [topic for topic, *_ in heard if topic.endswith(("/event", "/picture"))][:2] == [
+        "livefaces/door/picture",
+        "livefaces/door/event",
+    ]
+    client.publish("livefaces/door/pause", "ON")
+    wait_for(lambda: any('"paused": true' in payload and '"last_visitor": "' in payload for _, payload, _ in heard))
+    late, retained = subscribed(port)
+    wait_for(lambda: len(retained) >= 2)
+    assert {topic.rpartition("/")[2] for topic, _, is_retained in retained if is_retained} == {"config", "status"}
+    for one in (client, late):
+        one.disconnect()
+
+
+@needs_linux
+@needs_program("mosquitto", "openssl")
+def test_a_broker_whose_certificate_is_not_trusted_is_called_so(serve, start, tmp_path):
+    port, (cert, key) = free_port(), self_signed(tmp_path)
+    Path("broker.conf").write_text(f"user root\nlistener {port} 127.0.0.1\ncertfile {cert}\nkeyfile {key}\n")
+    assert any("running" in line for line in start("-c", "broker.conf", program=["mosquitto"]).stderr)
+    server = serve("--mqtt", f"mqtts://127.0.0.1:{port}")
+    wait_for(lambda: "its certificate is not trusted" in server.log)
 
 
 def test_webhooks_are_signed_retried_in_order_and_never_redirected(serve, collins, door, home):
@@ -92,7 +147,7 @@ def test_webhooks_are_signed_retried_in_order_and_never_redirected(serve, collin
 
 
 @pytest.mark.parametrize(("error", "delivered"), [(Unavailable, [0, 7, 8, 9]), (UnusableInput, [7, 8, 9])])
-def test_an_outbox_is_bounded_and_a_refused_message_blocks_no_other(monkeypatch, error, delivered):
+def test_an_outbox_is_bounded_and_a_refused_message_blocks_no_other(monkeypatch, caplog, error, delivered):
     monkeypatch.setattr(outbox, "MOST_WAITING", 3)
     monkeypatch.setattr(outbox, "_FIRST_WAIT_S", 0.001)
     tries, got, is_filled = [], [], threading.Event()
@@ -112,7 +167,7 @@ def test_an_outbox_is_bounded_and_a_refused_message_blocks_no_other(monkeypatch,
             box.put(message)
     is_filled.set()
     box.close(wait_s=60)
-    assert got == delivered
+    assert got == delivered and "event(s) dropped" in caplog.text
 
 
 @given(st.text(min_size=1, max_size=8), st.text(min_size=1, max_size=8))

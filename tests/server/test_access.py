@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 import requests
-from conftest import is_private, needs_program, self_signed
+from conftest import free_port, is_private, needs_program, self_signed
 from served import TOKEN
 
-from livefaces.server import access
 from livefaces.server.config import load_config
+from livefaces.server.passes import Passes
+from livefaces.sources.addresses import filled
 
 NOT_SIGNED_IN = {"Authorization": None}
 
@@ -56,14 +57,30 @@ def test_wrong_tokens_are_limited(serve, token, afterwards):
 
 
 def test_a_pass_serves_one_purpose_for_a_while_and_ends_with_its_token(home, monkeypatch):
-    link = access.Access(home).new_pass("link")
-    assert access.Access(home).is_valid("link", link) and not access.Access(home).is_valid("cookie", link)
+    link, cookie = Passes(home).issue("link"), Passes(home).issue("cookie")
+    assert Passes(home).holds("link", link) and not Passes(home).holds("cookie", link)
     with monkeypatch.context() as patched:
         patched.setenv("LIVEFACES_TOKEN", "another")
-        assert not access.Access(home).is_valid("link", link)
+        assert not Passes(home).holds("cookie", cookie)
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    assert not access.Access(home).is_valid("link", link)
+    assert not Passes(home).holds("link", link) and Passes(home).holds("cookie", cookie)
+
+
+def test_a_link_works_once_and_signing_out_or_a_new_token_ends_a_cookie(serve, cli, home, monkeypatch):
+    server, browser = serve(), requests.Session()
+    assert browser.get(server.link).ok and browser.get(server.link).ok and requests.get(server.link).status_code == 401
+    stolen = browser.cookies.get_dict()
+    browser.post(f"{server.address}/sign-out")
+    assert requests.get(server.address, cookies=stolen).status_code == 401
+
+    monkeypatch.delenv("LIVEFACES_TOKEN")
+    assert browser.get(cli("serve", "--link", "--config", "unreadable.toml").err.split()[-1]).ok
+    (home / "token").write_text("another")
+    assert browser.get(server.address).status_code == 401
+    server.process.kill()
+    server.process.wait()
+    assert cli("serve", "--link").refused("No server is running") and cli("serve", "--link", "--demo").refused("demo")
 
 
 @needs_program("openssl")
@@ -75,8 +92,30 @@ def test_tls_from_given_files(serve, cli, tmp_path):
     assert cli("serve", "--port", server.address.rpartition(":")[2]).refused("Cannot listen")
 
 
-def test_a_link_for_the_network_comes_with_a_qr_code(cli):
-    assert "█" in cli("serve", "--host", "0.0.0.0", "--link").err and "█" not in cli("serve", "--link").err
+def test_a_public_address_comes_with_a_qr_code_and_a_named_site_may_frame_the_page(serve):
+    port = free_port()
+    Path("door.toml").write_text(
+        'public_url = "https://door.example:8443/"\nallow_framing = ["http://ha.example:8123"]'
+    )
+    server = serve("--config", "door.toml", "--port", port)
+    assert "█" in server.log and server.link.startswith("https://door.example:8443/sign-in")
+    server.address, proxied = (
+        f"http://127.0.0.1:{port}",
+        {"Host": "door.example", "Origin": "https://door.example:8443"},
+    )
+    assert (
+        server.get("/", headers=proxied)
+        .headers["content-security-policy"]
+        .endswith("frame-ancestors http://ha.example:8123")
+    )
+
+
+def test_secrets_and_networks_are_beside_the_file(tmp_path):
+    (folder := tmp_path / "etc").mkdir()
+    (folder / "pw.txt").write_text("hunter2")
+    (folder / "door.toml").write_text('model = "own.onnx"\n[mqtt]\nurl = "mqtt://me:${file:pw.txt}@broker"')
+    config = load_config(folder / "door.toml", {}, [], [])
+    assert config.model == str(folder / "own.onnx") and filled(config.mqtt.url) == "mqtt://me:hunter2@broker"
 
 
 @pytest.mark.parametrize(
@@ -94,6 +133,8 @@ def test_a_link_for_the_network_comes_with_a_qr_code(cli):
         ('[cameras.door]\nsource = "me:hunter2@cam/a"', "cameras.door.source"),
         ('[mqtt]\nurl = "http://me:hunter2@broker"', "mqtt.url: A broker's address starts with"),
         ('[[webhooks]]\nurl = "http://a"\nsecret = "hunter2"', "webhooks.0.secret"),
+        ("[cameras.door]\ncamera = 0\nignore = [[0, 0, 320, 240]]", "cameras.door.ignore.0: An area"),
+        ('allow_framing = ["*"]', "allow_framing.0"),
         ("port = ", "line 1"),
     ],
 )

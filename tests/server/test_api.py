@@ -6,19 +6,22 @@ import json
 import socket
 import sqlite3
 import sys
+import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer, SimpleHTTPRequestHandler
 
 import cv2
 import numpy as np
-import pytest
 import requests
-from conftest import finish, free_port, needs_linux, wait_for
+from conftest import finish, free_port, needs_linux, needs_shared, wait_for
 from deepstack import core as deepstack
-from faces import COLLINS, HOPPER, scene, two_people, write_clip
+from faces import COLLINS, HOPPER, SHARED, scene, two_people, write_clip
 from served import TOKEN, jpeg
 
+import livefaces
 from livefaces.storage.history import History
+from livefaces.vision.download import SFACE
 
 ODD_NAME = "../<b>Zoë</b> 100%?#"
 
@@ -114,7 +117,7 @@ def test_changes_reach_someone_in_view_and_the_events_that_wait_for_a_webhook(se
         for _ in range(2):
             receiver.handle_request()
     assert {(event["visit"], event["name"]) for event in heard} == {(hers, None), (theirs, None)}
-    assert server.stop() == 0 and not any(b"Secret" in path.read_bytes() for path in home.iterdir())
+    assert server.stop() == 0 and not any(b"Secret" in path.read_bytes() for path in home.rglob("*.*"))
 
 
 def test_health_says_that_another_program_holds_the_history_and_the_server_still_stops(serve, long_clip, home):
@@ -156,14 +159,14 @@ def test_deepstacks_own_client(serve):
     pair = jpeg(two_people(1)[0])
     client.register("Collins", COLLINS.read_bytes())
     client.register("collins", jpeg(scene((COLLINS, 320, 240, 120))))
-    assert [(one["userid"], one["confidence"] > 0.6) for one in client.recognize(pair)] == [
+    assert [(one["userid"], one["confidence"] >= 0.8) for one in client.recognize(pair)] == [
         ("Collins", True),
         ("unknown", False),
     ]
     assert [one["x_min"] < 320 < one["x_max"] + 200 for one in client.detect(pair)] == [True, False]
     assert client.recognize(jpeg(scene())) == [] and client.get_registered_faces() == ["Collins"]
-    with pytest.raises(deepstack.DeepstackException, match="already matches"):
-        client.register("Twin", COLLINS.read_bytes())
+    assert client.register("Twin", COLLINS.read_bytes()).startswith("photo skipped: This face already matches")
+    assert server.post("/v1/vision/face/", files={"image": b"text"}).status_code == 400
 
     def post(path, **fields):
         return server.post(
@@ -176,10 +179,38 @@ def test_deepstacks_own_client(serve):
         ] == names
     for path in ("", "/recognize", "/register", "/list", "/delete"):
         assert (reply := post(path, userid="Collins")).status_code == 401 and reply.json()["success"] is False
-    assert (
-        post("/delete", api_key=TOKEN, userid="Collins").json() == {"success": True}
-        and server.json("/api/people") == []
-    )
+    assert server.post(
+        "/api/people", data={"name": "Collins"}, files={"image": jpeg(scene((COLLINS, 300, 240, 150)))}
+    ).ok
+    for name in ("Collins", "Nobody"):
+        assert post("/delete", api_key=TOKEN, userid=name).json() == {"success": True}
+    assert [one["number"] for one in server.json("/api/people/Collins")["captures"]] == [3]
+
+
+def test_a_near_miss_is_offered_until_it_is_refused_or_confirmed(serve, door):
+    list(livefaces.run(door, keep_visits=True))
+    livefaces.enroll("Collins", COLLINS)
+    server = serve()
+    (miss,) = server.json("/api/near-misses")
+    assert miss["name"] == "Collins" and server.get(f"/api/captures/{miss['capture']}/picture").ok
+    assert server.post(f"/api/visits/{miss['visit']['visit']}/refusal", json={"person": miss["person"]}).ok
+    assert server.json("/api/near-misses") == server.json("/api/likely-visits?name=Collins") == []
+
+
+@needs_shared
+def test_enrolling_on_the_page_fetches_sface_and_uses_it_without_a_restart(serve, long_clip, monkeypatch, tmp_path):
+    (hub := tmp_path / "hub" / SFACE.repository / "resolve").mkdir(parents=True)
+    (hub / "main").symlink_to(SHARED / "models/test-copies")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "hub")) as mirror:
+        threading.Thread(target=mirror.serve_forever, args=(0.02,), daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{mirror.server_port}")
+        server, photo = serve("--model", "auto", "--source", long_clip), {"image": COLLINS.read_bytes()}
+        assert server.post("/api/people", data={"name": "Collins"}, files=photo).ok
+        wait_for(lambda: server.post("/api/identify", files=photo).json()["model"] == "combined")
+        mirror.shutdown()
+    frames = server.json("/api/cameras")[0]["frames"]
+    wait_for(lambda: server.json("/api/cameras")[0]["frames"] > frames + 30)
+    assert [visit["left"] for visit in server.json("/api/visits?name=Collins")] == [None]
 
 
 def test_schemathesis_finds_nothing(serve, start, collins):

@@ -1,41 +1,43 @@
-// The parts that every screen is made of. Text only ever enters the page as text.
+// The parts that every screen is made of.
 
-import { path, query, repeat, request } from "./api.js";
+import { address, setFields } from "./address.js";
+import { path } from "./api.js";
+import { make, patch } from "./dom.js";
 
-const TOAST_MS = 6000;
-const PICTURE_WIDTHS = [480, 640, 960, 1280];
-
-/** An element, as in `make("p.muted", {hidden: true}, "text")`. The properties may be left out. */
-export function make(selector, ...rest) {
-  const [tag, ...classes] = selector.split(".");
-  const properties = rest[0]?.constructor === Object ? rest.shift() : {};
-  const element = Object.assign(document.createElement(tag), properties);
-  element.classList.add(...classes);
-  element.append(...rest.flat().filter(Boolean));
-  return element;
-}
+const TOAST_MS = 6000, TYPING_PAUSE_MS = 250;
 
 export const button = (selector, text, onclick) => make(`button${selector}`, { type: "button", onclick }, text);
 export const field = (label, control) => make("label", label, control);
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-export const problemBox = () => make("div.problem", { role: "alert" });
+export const loading = () => make("div.notice", { role: "status" }, make("p", "Loading…"));
 export const clock = (iso) => new Date(iso).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
 export const dayAndClock = (iso) => `${day(iso)}, ${clock(iso)}`;
+export const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 export function day(iso) {
   const isToday = new Date(iso).toDateString() === new Date().toDateString();
   return isToday ? "Today" : new Date(iso).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
 }
 
-export function notice(title, advice, ...actions) {
-  return make("div.card.notice", make("h2", title), advice && make("p", advice), actions);
+/** A day as 2027-01-31, so many days before today. */
+export function isoDay(daysAgo = 0) {
+  const now = new Date();
+  return new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate() - daysAgo)).toISOString().slice(0, 10);
 }
 
-export function face(src) {
-  const image = make("img.face", { alt: "", loading: "lazy", src });
-  image.onerror = () => image.replaceWith(make("span.face"));
-  return image;
+export function notice(title, advice, ...actions) {
+  return make("div.card.notice", { key: "notice" }, make("h2", title), advice && make("p", advice), actions);
 }
+
+/** A picture that is asked for again at the next reading if it fails. */
+export function face(src, alt = "") {
+  const onerror = ({ target }) => Object.assign(target, { hasFailed: true, className: "face missing" });
+  return src ? make("img.face", { alt, loading: "lazy", onerror, src }) : make("span.face");
+}
+
+export const captureFace = (id, alt) => face(id && path`captures/${id}/picture`, alt);
+export const visitFace = (visit, number = 1) => face(path`visits/${visit.visit}/pictures/${number}`);
+export const captioned = (picture, caption) => make("figure", picture, make("figcaption.muted", caption));
 
 export function who({ name, unclear }) {
   return name ? make("span.name", name) : make("span.name.stranger", unclear ? "Not seen clearly" : "Stranger");
@@ -44,37 +46,67 @@ export function who({ name, unclear }) {
 export function toast(text) {
   const box = document.getElementById("toast");
   box.textContent = text;
+  box.hidePopover();
+  box.showPopover(); // anew, to lie over any dialog
   clearTimeout(box.timer);
-  box.timer = setTimeout(() => box.replaceChildren(), TOAST_MS);
+  box.timer = setTimeout(() => box.hidePopover(), TOAST_MS);
 }
 
-/** Fills an area with what `build` gives. Meanwhile it says that it is loading, and after an error offers to retry. */
-export async function load(area, build) {
-  const turn = (area.turn = Symbol());
-  if (!area.hasChildNodes()) area.append(make("div.notice", { role: "status" }, make("p", "Loading…")));
-  const content = await build().catch((error) =>
-    notice("That did not load", error.message, button("", "Try again", () => load(area, build))),
-  );
-  if (area.turn === turn) area.replaceChildren(...[content].flat().filter(Boolean));
+/** Makes a change. Every view is then read anew, also if the reply was lost. */
+export async function change(work, refused = (error) => toast(error.message)) {
+  try {
+    await work();
+  } catch (error) {
+    refused(error);
+  }
+  dispatchEvent(new Event("tried"));
 }
 
-/** A list that shows its first items, and the rest a page at a time. */
-export function paged(list, items, pageSize, render) {
-  const showMore = () => {
-    list.append(...items.slice(list.children.length, list.children.length + pageSize).map(render));
-    more.hidden = list.children.length >= items.length;
+/** How many of a list's items to show, which the address holds, and the button that shows more. */
+export function paging(pageSize, most = 10_000) {
+  const count = Math.min(Math.max(Math.floor(address().fields.count) || 0, pageSize), most);
+  const more = (total, text = "Show more") => total > count && count < most && button("", text, () => setFields({ count: count + pageSize }));
+  return { count, more };
+}
+
+/** A form whose controls are the address's fields of the same names. */
+export function filterForm(signal, ...controls) {
+  const form = make("form.row.filters", { onsubmit: (event) => event.preventDefault() }, controls);
+  const show = () => {
+    for (const control of form.elements) {
+      if (control.name && (control !== document.activeElement || control.tagName === "SELECT")) control.value = address().fields[control.name] ?? "";
+    }
   };
-  const more = button("", "Show more", showMore);
-  showMore();
-  return more;
+  form.oninput = ({ target }) => {
+    const { name, value } = target, clears = Object.fromEntries((target.clears ?? []).map((other) => [other, null]));
+    clearTimeout(target.timer);
+    const apply = () => signal.aborted || setFields({ [name]: value, count: null, ...clears });
+    if (target.type === "search") target.timer = setTimeout(apply, TYPING_PAUSE_MS);
+    else apply();
+  };
+  addEventListener("hashchange", show, { signal });
+  form.addEventListener("drawn", show);
+  show();
+  return form;
 }
 
-/** A modal dialog. Its `signal` ends when it closes, and `attempt` runs a request with any refusal shown in it. */
+export const options = (texts) => Object.entries(texts).map(([value, text]) => make("option", { key: value, value }, text));
+
+/** A form of one field of text. */
+export function textForm(label, action, submit, defaultValue = "") {
+  const input = make("input", { defaultValue, required: true, maxLength: 100, autocomplete: "off", autofocus: true });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(event.target.elements[0].value);
+  };
+  return make("form.stack", { onsubmit }, field(label, input), make("button.primary", action));
+}
+
+/** A modal dialog. Its `signal` ends when it closes, and `attempt` makes a change with any refusal shown in it. */
 export function openDialog(title) {
-  const body = make("div.stack"), problem = problemBox(), closing = new AbortController();
-  const close = () => dialog.close();
-  const heading = make("div.row", make("h2.grow", title), button(".quiet", "Close", close));
-  const dialog = make("dialog", { ariaLabel: title }, make("div.stack", heading, problem, body));
+  const body = make("div.stack"), problem = make("div.problem.stack", { role: "alert" }), closing = new AbortController();
+  const heading = make("h2.grow", title), close = () => dialog.close();
+  const dialog = make("dialog", { ariaLabel: title }, make("div.stack", make("div.row", heading, button(".quiet", "Close", close)), body, problem));
   dialog.onclose = () => {
     closing.abort();
     dialog.remove();
@@ -84,63 +116,40 @@ export function openDialog(title) {
 
   function show(...content) {
     problem.replaceChildren();
-    body.replaceChildren(...content.filter(Boolean));
+    body.replaceChildren();
+    patch(body, content);
     body.querySelector("[autofocus]")?.focus();
   }
 
-  /** `remedies` gives, for a kind of refusal, the buttons that get past it. */
+  /** `remedies` gives, for a kind of refusal, what gets past it. That never takes the focus, which a second Enter would press. */
   async function attempt(work, remedies = {}) {
-    const buttons = [...body.querySelectorAll("button")], focused = document.activeElement;
+    if (dialog.ariaBusy) return;
+    dialog.ariaBusy = true;
     problem.replaceChildren();
-    buttons.forEach((one) => (one.disabled = true));
-    try {
-      await work();
-    } catch (error) {
-      problem.append(make("p", error.message), ...(remedies[error.remedy]?.(error) ?? []));
-    }
-    buttons.forEach((one) => (one.disabled = false));
-    if (problem.hasChildNodes()) focused.focus(); // never an override, which a second Enter would press
+    await change(work, (error) => {
+      if (!dialog.open) return toast(error.message);
+      patch(problem, [make("p", error.message), make("div.row", remedies[error.remedy]?.(error))]);
+      problem.scrollIntoView({ block: "nearest" });
+    });
+    dialog.ariaBusy = null;
   }
 
-  return { show, attempt, close, signal: closing.signal };
+  const retitle = (text) => (heading.textContent = dialog.ariaLabel = text);
+  body.oninput = () => problem.replaceChildren(); // a refusal was about the text as it stood
+  return { body, show, attempt, close, retitle, signal: closing.signal };
 }
 
-export function confirmDeletion(what, consequence, remove) {
+/** Asks before a deletion. What is already gone counts as deleted. */
+export function confirmDeletion(what, consequence, remove, done = () => {}) {
   const dialog = openDialog(`Delete ${what}?`);
-  const confirmed = () => dialog.attempt(() => remove().then(dialog.close));
+  const confirmed = async () => {
+    await remove().catch((error) => error.status === 404 || Promise.reject(error));
+    dialog.close();
+    toast(`Deleted ${what}.`);
+    done();
+  };
   dialog.show(
     make("p", `${consequence} This cannot be undone.`),
-    make("div.row", button(".danger", "Delete for good", confirmed), button("", "Keep", dialog.close)),
+    make("div.row", button(".danger", "Delete for good", () => dialog.attempt(confirmed)), button("", "Keep", dialog.close)),
   );
-}
-
-/** A form of one name field. */
-export function nameForm(label, action, submit, value = "") {
-  const input = make("input", { value, required: true, maxLength: 100, autocomplete: "off", autofocus: true });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    submit(input.value);
-  };
-  return make("form.stack", { onsubmit }, field(label, input), make("button.primary", action));
-}
-
-/** A camera's picture. The next is asked for only when the last has come, so a slow link just gets fewer. */
-export function screen(camera, signal, everyMs) {
-  const image = make("img", { alt: `The picture from ${camera}`, hidden: true }), trouble = make("p", "Connecting…");
-  const box = make("div.screen", image, trouble);
-  repeat(signal, everyMs, async () => {
-    const { top, bottom, width: shown } = box.getBoundingClientRect();
-    if (!box.isConnected || bottom < 0 || top > innerHeight) return;
-    const width = PICTURE_WIDTHS.find((one) => one >= shown) ?? PICTURE_WIDTHS.at(-1), before = image.src;
-    try {
-      const reply = await request(path`cameras/${camera}/picture` + query({ width }), { signal });
-      image.src = URL.createObjectURL(await reply.blob());
-      [image.hidden, trouble.hidden] = [false, true];
-      URL.revokeObjectURL(before);
-    } catch (error) {
-      [image.hidden, trouble.hidden, trouble.textContent] = [true, false, error.message];
-    }
-  });
-  signal.addEventListener("abort", () => URL.revokeObjectURL(image.src));
-  return box;
 }

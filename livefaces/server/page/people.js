@@ -1,91 +1,33 @@
-// The People screen: everyone enrolled, and each one's captures.
+// The People screen: everyone in the gallery.
 
+import { address, openFields } from "./address.js";
 import { api, path } from "./api.js";
+import { make } from "./dom.js";
 import { openEnrolment } from "./enrol.js";
-import { button, confirmDeletion, counted, face, load, make, nameForm, notice, openDialog, paged, toast } from "./parts.js";
+import { button, captureFace, counted, field, filterForm, notice, paging, plain } from "./parts.js";
+import { follow } from "./server.js";
 
 const PAGE = 60;
-const captureFace = (id) => (id ? face(path`captures/${id}/picture`) : make("span.face"));
 
-export function showPeople() {
-  const area = make("div.stack"), refresh = () => load(area, () => everyone(refresh));
-  const add = button(".primary", "Add a person", () => openEnrolment("", refresh));
-  refresh();
-  return [make("div.row", make("h1.grow", "People"), add), area];
+export function showPeople(signal) {
+  const search = field("Search by name or group", make("input", { name: "search", type: "search", autocomplete: "off" }));
+  const list = follow(signal, make("div.stack"), everyone, () => [address().fields.search, address().fields.count]);
+  return [make("div.row", make("h1.grow", "People"), button(".primary", "Add a person", () => openEnrolment(""))), filterForm(signal, search), list];
 }
 
-async function everyone(refresh) {
-  const people = await api(path`people`);
-  if (!people.length) {
-    return notice("Nobody is enrolled", "Add a person from one clear, bare-faced photo, or name a stranger under Visits.");
-  }
-  const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search by name" }), found = make("div.stack");
+async function everyone() {
+  const [people, groups] = await Promise.all([api(path`people`), api(path`groups`)]), { count, more } = paging(PAGE);
+  if (!people.length) return notice("Nobody is enrolled", "Add a person from one clear, bare-faced photo, or name a stranger under Visits.");
+  const memberships = Map.groupBy(Object.entries(groups).flatMap(([title, names]) => names.map((name) => ({ name, title }))), ({ name }) => name);
+  const groupsOf = (name) => (memberships.get(name) ?? []).map(({ title }) => title);
+  const words = plain(address().fields.search ?? "").split(/\s+/);
+  const matching = people.filter(({ name }) => words.every((word) => plain([name, ...groupsOf(name)].join(" ")).includes(word)));
 
-  function card(person) {
-    const caption = make("span.padded", make("span.name", person.name), make("div.muted", counted(person.captures, "capture")));
-    return make("li", button(".card.person", [captureFace(person.picture), caption], () => openPerson(person.name, people, refresh)));
-  }
-
-  search.oninput = () => {
-    const matching = people.filter(({ name }) => name.toLowerCase().includes(search.value.trim().toLowerCase()));
-    const list = make("ul.people"), more = paged(list, matching, PAGE, card);
-    found.replaceChildren(...(matching.length ? [list, more] : [notice("No such name", "Check the spelling, or add the person.")]));
-  };
-  search.oninput();
-  return [search, found];
-}
-
-function openPerson(name, people, refresh) {
-  const dialog = openDialog(name), url = path`people/${name}`;
-  const done = (message) => {
-    if (message) toast(message);
-    dialog.close();
-    refresh();
-  };
-
-  function rename(new_name, merge, force = false) {
-    const work = async () => {
-      await api(url, { method: "PATCH", body: { new_name, merge, force } });
-      done(merge ? `Merged ${name} into ${new_name}.` : `Renamed ${name} to ${new_name}.`);
-    };
-    dialog.attempt(work, { force: () => [button(".danger", "Merge anyway", () => rename(new_name, merge, true))] });
+  function card({ id, name, captures, picture }) {
+    const caption = make("span.padded", make("span.name", name), make("div.muted", [counted(captures, "capture"), ...groupsOf(name)].join(" · ")));
+    return make("li", { key: id }, button(".card.person", [captureFace(picture), caption], () => openFields({ person: id })));
   }
 
-  function askWhomToMerge() {
-    const others = people.filter((one) => one.name !== name);
-    const form = nameForm("The name to keep", "Merge", (into) => rename(into, true));
-    form.append(make("datalist", { id: "others" }, others.map((one) => new Option(one.name))));
-    form.elements[0].setAttribute("list", "others");
-    dialog.show(make("p", `If ${name} is also enrolled under another name, these captures and visits move to that one.`), form);
-  }
-
-  function captureEntry({ id, number }, _place, all) {
-    const remove = () =>
-      confirmDeletion(`capture ${number}`, `${name} keeps the others.`, async () => {
-        await api(path`captures/${id}`, { method: "DELETE" });
-        done(`Deleted capture ${number} of ${name}.`);
-      });
-    return make("li", captureFace(id), all.length > 1 && button(".quiet.danger", `Remove ${number}`, remove));
-  }
-
-  const removePerson = () =>
-    confirmDeletion(name, "Their captures and their visits go too.", async () => {
-      await api(url, { method: "DELETE" });
-      done(`Deleted ${name}.`);
-    });
-
-  dialog.show(make("p.muted", "Loading…"));
-  dialog.attempt(async () => {
-    const { captures } = await api(url);
-    dialog.show(
-      make("ul.faces", captures.map(captureEntry)),
-      make(
-        "div.row",
-        button(".primary", "Add a capture", () => openEnrolment(name, done)),
-        button("", "Rename", () => dialog.show(nameForm("New name", "Rename", (text) => rename(text, false), name))),
-        people.length > 1 && button("", "Merge", askWhomToMerge),
-        button(".danger", "Delete", removePerson),
-      ),
-    );
-  });
+  if (!matching.length) return notice("No such name", "Check the spelling, or add the person.");
+  return [make("ul.people", matching.slice(0, count).map(card)), more(matching.length)];
 }

@@ -1,105 +1,118 @@
-// The Visits screen: the timeline, strangers by person, and attendance.
+// The Visits screen: the timeline, near misses, strangers by person, and attendance.
 
-import { api, path, query } from "./api.js";
-import { button, counted, day, dayAndClock, field, load, make, notice, paged, toast, who } from "./parts.js";
-import { deleteVisits, openVisit, visitEntry, visitFace } from "./visit.js";
+import { address, openFields } from "./address.js";
+import { api, download, path, query } from "./api.js";
+import { showAttendance } from "./attendance.js";
+import { make, patch } from "./dom.js";
+import { button, change, counted, day, dayAndClock, field, filterForm, notice, openDialog, options, paging, textForm, toast, visitFace, who } from "./parts.js";
+import { follow, server, watch } from "./server.js";
+import { deleteVisits, giveName, sideBySide, visitEntry } from "./visit.js";
 
-const PAGE = 50, GROUPS_A_PAGE = 24, ROWS_A_PAGE = 200, FACES_A_GROUP = 3, SUGGESTED_NAMES = 500;
+const PAGE = 50, GROUPS_A_PAGE = 24, FACES_A_GROUP = 3, VISITS_COMPARED = 12;
+const PERIODS = { "": "All that is kept", "1h": "The last hour", today: "Today", "7d": "The last 7 days" };
 const TABS = {
-  timeline: { title: "Timeline", build: timeline },
-  strangers: { title: "Strangers", build: strangers },
-  attendance: { title: "Attendance", build: attendance },
+  timeline: { title: "Timeline", show: showTimeline },
+  missed: { title: "Near misses", show: (signal) => [follow(signal, make("div.stack"), nearMisses)] },
+  strangers: { title: "Strangers", show: (signal) => [filterForm(signal, periodField()), follow(signal, make("div.stack"), strangers, about)] },
+  attendance: { title: "Attendance", show: showAttendance },
 };
 
-export function showVisits(_signal, asked) {
+export function showVisits(signal, asked) {
   const tab = Object.hasOwn(TABS, asked) ? asked : "timeline";
-  const links = Object.entries(TABS).map(([key, { title }]) =>
-    make("a", { href: `#visits/${key}`, ariaCurrent: key === tab ? "page" : null }, title),
+  const links = Object.entries(TABS).map(([key, { title }]) => make("a", { href: `#visits/${key}`, ariaCurrent: key === tab ? "page" : null }, title));
+  return [make("div.row", make("h1.grow", "Visits"), make("div.tabs", links)), ...TABS[tab].show(signal)];
+}
+
+const periodField = () => field("When", make("select", { name: "since", clears: ["on"] }, options(PERIODS)));
+const about = () => [filters(), address().fields.count];
+
+function filters() {
+  const { since, on, camera, search } = address().fields;
+  return { since: since === "today" ? new Date(new Date().setHours(0, 0, 0, 0)).toISOString() : since, on, camera, search };
+}
+
+function showTimeline(signal) {
+  const cameras = make("select", { name: "camera" });
+  watch(signal, () => {
+    const names = [...(server.cameras ?? []).map(({ name }) => name), address().fields.camera].filter(Boolean);
+    patch(cameras, [options({ "": "All" }), options(Object.fromEntries(names.map((name) => [name, name])))]);
+  });
+  const form = filterForm(
+    signal,
+    periodField(),
+    field("Or one day", make("input", { name: "on", type: "date", clears: ["since"] })),
+    field("Camera", cameras),
+    field("Who", make("input", { name: "search", type: "search", placeholder: "Anyone", maxLength: 100, autocomplete: "off" })),
+    button("", "Download CSV", () => change(() => download(path`visits.csv` + query(filters())))),
   );
-  const form = make("form.row.filters", { onsubmit: (event) => event.preventDefault() }), area = make("div.stack");
-  const download = make("a.button", "Download CSV");
-  const refresh = () => load(area, () => TABS[tab].build(Object.fromEntries(new FormData(form)), download, refresh));
-  form.append(periodField(tab), ...(tab === "timeline" ? timelineFields() : []), ...(tab === "strangers" ? [] : [download]));
-  form.onchange = refresh;
-  refresh();
-  return [make("div.row", make("h1.grow", "Visits"), make("div.tabs", links)), form, area];
+  return [form, follow(signal, make("div.stack"), timeline, about)];
 }
 
-function periodField(tab) {
-  const midnight = new Date(new Date().setHours(0, 0, 0, 0)).toISOString();
-  const periods = { "The last hour": "1h", Today: midnight, "The last 7 days": "7d", "All that is kept": "" };
-  const select = make("select", { name: "since" }, Object.entries(periods).map(([text, value]) => new Option(text, value)));
-  select.value = tab === "attendance" ? midnight : "";
-  return field("When", select);
-}
-
-function timelineFields() {
-  const names = make("datalist", { id: "names" }), cameras = make("select", { name: "camera" }, new Option("All", ""));
-  const name = make("input", { name: "name", type: "search", placeholder: "Anyone", autocomplete: "off" });
-  name.setAttribute("list", names.id);
-  const options = (list) => list.slice(0, SUGGESTED_NAMES).map((one) => new Option(one.name, one.name));
-  const unreported = () => {}; // the list below says so if the server is down
-  api(path`people`).then((people) => names.append(...options(people)), unreported);
-  api(path`cameras`).then((all) => cameras.append(...options(all)), unreported);
-  return [field("Camera", cameras), field("Who", name), names];
-}
-
-async function timeline(filters, download, refresh) {
-  download.href = path`visits.csv` + query(filters);
-  const days = make("div.stack"), more = button("", "Show earlier visits", () => addPage().catch((error) => toast(error.message)));
-  let last = null;
-
-  async function addPage() {
-    const visits = await api(path`visits` + query({ ...filters, limit: PAGE, before: last?.visit }));
-    for (const visit of visits) {
-      if (!last || day(last.arrived) !== day(visit.arrived)) days.append(make("h2", day(visit.arrived)), make("ul.card.list"));
-      days.lastChild.append(visitEntry(visit, refresh));
-      last = visit;
-    }
-    more.hidden = visits.length < PAGE;
+async function timeline() {
+  const { count, more } = paging(PAGE, 9999), visits = await api(path`visits` + query({ ...filters(), limit: count + 1 }));
+  if (!visits.length) {
+    const isFiltered = Object.values(filters()).some(Boolean);
+    return notice("No visits", isFiltered ? "None match. Try a longer period, or anyone." : "Whoever comes before a camera is listed here.");
   }
-
-  await addPage();
-  if (last) return [days, more];
-  const isFiltered = Object.values(filters).some(Boolean);
-  return notice("No visits", isFiltered ? "None match. Try a longer period, or anyone." : "Whoever comes before a camera is listed here.");
+  const days = [...Map.groupBy(visits.slice(0, count), ({ arrived }) => new Date(arrived).toDateString())];
+  const section = ([key, own]) => make("section.stack", { key }, make("h2", day(own[0].arrived)), make("ul.card.list", own.map((visit) => visitEntry(visit))));
+  return [days.map(section), more(visits.length, "Show earlier visits")];
 }
 
-async function strangers(filters, _download, refresh) {
-  const groups = await api(path`strangers` + query(filters));
-  if (!groups.length) return notice("No strangers", "Everyone who came in this period has a name.");
+async function nearMisses() {
+  const found = await api(path`near-misses`);
+  if (!found.length) return notice("No near misses", "A visitor who almost passed for someone enrolled shows here, to be confirmed.");
 
-  function card(visits) {
-    const longest = visits.reduce((best, visit) => (visit.seconds > best.seconds ? visit : best));
+  function card({ visit, name, person, capture }) {
+    const confirm = () => {
+      const dialog = openDialog(`Naming ${name}`);
+      dialog.show(sideBySide(visit, name, capture));
+      giveName(dialog, visit.visit, name);
+    };
+    const refuse = () => change(() => api(path`visits/${visit.visit}/refusal`, { method: "POST", body: { person } }));
     return make(
       "li.card.padded.stack",
-      make("div.faces", visits.slice(0, FACES_A_GROUP).map((visit) => visitFace(visit))),
-      make("div", who(visits[0]), make("p.muted", `${counted(visits.length, "visit")} · latest: ${dayAndClock(visits[0].arrived)}`)),
-      make(
-        "div.row",
-        button(".primary.grow", "Name", () => openVisit(longest, refresh)),
-        button(".danger", "Delete", () => deleteVisits(visits, refresh)),
-      ),
+      { key: `${visit.visit} ${person}` },
+      sideBySide(visit, name, capture),
+      make("p.muted", `${dayAndClock(visit.arrived)} · ${visit.camera}`),
+      make("div.row", button(".primary.grow", `It is ${name}`, confirm), button("", `Not ${name}`, refuse), button(".quiet", "Open", () => openFields({ visit: visit.visit }))),
     );
   }
 
-  const list = make("ul.groups");
-  return [list, paged(list, groups, GROUPS_A_PAGE, card)];
+  return [make("p.muted", "Confirming one adds a capture from that camera, so the person is recognised there from then on."), make("ul.groups", found.map(card))];
 }
 
-async function attendance(filters, download) {
-  download.href = path`attendance.csv` + query(filters);
-  const people = await api(path`attendance` + query(filters));
-  if (!people.length) {
-    return notice("Nobody is enrolled", "Attendance lists the people you enrol.", make("a.button", { href: "#people" }, "Go to People"));
-  }
+async function strangers() {
+  const groups = await api(path`strangers` + query({ since: filters().since })), { count, more } = paging(GROUPS_A_PAGE);
+  if (!groups.length) return notice("No strangers", "Everyone who came in this period has a name.");
+  const card = (visits) =>
+    make(
+      "li.card.padded.stack",
+      { key: visits.at(-1).visit },
+      make("div.faces", visits.slice(0, FACES_A_GROUP).map((visit) => visitFace(visit))),
+      make("div", who(visits[0]), make("p.muted", `${counted(visits.length, "visit")} · latest: ${dayAndClock(visits[0].arrived)}`)),
+      make("div.row", button(".primary.grow", "Name", () => nameGroup(visits)), button(".danger", "Delete", () => deleteVisits(visits))),
+    );
+  return [make("ul.groups", groups.slice(0, count).map(card)), more(groups.length)];
+}
 
-  function row({ name, present, first_seen, last_seen }) {
-    const seen = present ? [first_seen, last_seen].map((iso) => make("td", dayAndClock(iso))) : make("td.stranger", { colSpan: 2 }, "Absent");
-    return make("tr", make("th.name", { scope: "row" }, name), seen);
-  }
-
-  const heading = make("tr", ["Name", "First seen", "Last seen"].map((text) => make("th", { scope: "col" }, text)));
-  const rows = make("tbody"), summary = `${people.filter((one) => one.present).length} of ${people.length} were seen.`;
-  return [make("p.muted", summary), make("div.card", make("table", make("thead", heading), rows)), paged(rows, people, ROWS_A_PAGE, row)];
+/** Enrols from the group's best picture, or names the visits that it shows without enrolling. */
+function nameGroup(visits) {
+  const dialog = openDialog("Who is this?"), shown = visits.slice(0, VISITS_COMPARED);
+  const nameAll = (name) => async () => {
+    const count = await api(path`visit-namings`, { method: "POST", body: { visits: shown.map((one) => one.visit), name } });
+    toast(`Named ${counted(count, "visit")} ${name}.`);
+    dialog.close();
+  };
+  const nameOnly = (name) => button("", `Name ${counted(shown.length, "visit")} without enrolling`, () => dialog.attempt(nameAll(name)));
+  dialog.attempt(async () => {
+    const details = await Promise.all(shown.map(({ visit }) => api(path`visits/${visit}`)));
+    const best = details.reduce((one, other) => (other.quality > one.quality ? other : one));
+    const give = (name) => giveName(dialog, best.visit, name, nameOnly);
+    dialog.show(
+      best.is_near_miss && [sideBySide(best, best.nearest, best.nearest_capture), button("", `It is ${best.nearest}`, () => give(best.nearest))],
+      make("div.faces.small", [best, ...details.filter((one) => one !== best)].map((visit) => visitFace(visit))),
+      textForm("Their name", "Name and enrol", give),
+    );
+  });
 }

@@ -1,0 +1,69 @@
+"""Groups of people, and what has been said by hand of a person's day."""
+
+import sqlite3
+from collections.abc import Iterable
+from datetime import date
+from typing import Literal, get_args
+
+from livefaces.errors import NotFound, UnusableInput
+from livefaces.storage.database import Database
+from livefaces.storage.names import clean_name, folded, plain
+from livefaces.storage.people import Who, existing_person, person_called, revise
+from livefaces.storage.schema import GALLERY, rewrite
+
+Mark = Literal["present", "excused", "none"]
+
+
+def groups(database: Database) -> dict[str, list[str]]:
+    """Each group's members. Groups and names are sorted as in a dictionary."""
+    with database.transaction(GALLERY) as db:
+        rows = db.execute("SELECT title, name FROM memberships JOIN people ON id = person").fetchall()
+    found: dict[str, list[str]] = {}
+    for title, name in sorted(rows, key=lambda row: (plain(row[0]), plain(row[1]))):
+        found.setdefault(title, []).append(name)
+    return found
+
+
+def existing_group(db: sqlite3.Connection, group: str) -> tuple[str, set[int]]:
+    """A group's stored title and its members' ids."""
+    rows = db.execute("SELECT title, person FROM memberships WHERE folded = ?", (folded(clean_name(group)),)).fetchall()
+    if not rows:
+        raise NotFound(f'There is no group "{clean_name(group)}". `livefaces gallery list` shows who is in which.')
+    return rows[0][0], {person for _, person in rows}
+
+
+def add_to_group(database: Database, group: str, people: Iterable[Who]) -> str:
+    """Puts people in a group, and returns its title. A new name becomes a person with no capture."""
+    title = " ".join(clean_name(group).split())
+    with database.transaction(GALLERY, create=[GALLERY]) as db:
+        title = (db.execute("SELECT title FROM memberships WHERE folded = ?", (folded(title),)).fetchone() or (title,))[
+            0
+        ]
+        ids = [person_called(db, one) if isinstance(one, str) else existing_person(db, one)[0] for one in people]
+        db.executemany(
+            "INSERT OR IGNORE INTO memberships VALUES (?, ?, ?)", [(id_, folded(title), title) for id_ in ids]
+        )
+        revise(db)
+    return title
+
+
+def remove_from_group(database: Database, group: str, people: Iterable[Who]) -> None:
+    """Takes people out of a group, if they are in it. A group ends with its last member."""
+    with database.transaction(GALLERY, write=True) as db:
+        rows = [(existing_person(db, one)[0], folded(clean_name(group))) for one in people]
+        db.executemany("DELETE FROM memberships WHERE person = ? AND folded = ?", rows)
+        rewrite(db, "memberships")
+
+
+def store_mark(database: Database, who: Who, mark: Mark, day: date) -> str:
+    """Says that someone was present or excused on a day, or with "none" takes that back. Returns their name."""
+    if mark not in get_args(Mark):
+        raise UnusableInput(f"A mark is present, excused or none, not {str(mark)[:40]!a}.")
+    if mark == "present" and day > date.today():
+        raise UnusableInput(f"{day} is still to come, so nobody can have been present.")
+    with database.transaction(GALLERY, write=True) as db:
+        person, name = existing_person(db, who)
+        db.execute("DELETE FROM marks WHERE person = ? AND day = ?", (person, str(day)))
+        if mark != "none":
+            db.execute("INSERT INTO marks VALUES (?, ?, ?)", (person, str(day), mark))
+    return name
