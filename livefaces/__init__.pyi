@@ -14,6 +14,7 @@ from .errors import NotFound as NotFound
 from .errors import ReplayMismatch as ReplayMismatch
 from .errors import Unavailable as Unavailable
 from .errors import UnusableInput as UnusableInput
+from .explanation import Explanation as Explanation
 from .gallery import Gallery as Gallery
 from .identity.admitting import Enrolled as Enrolled
 from .identity.naming import Named as Named
@@ -21,7 +22,6 @@ from .pipeline.events import Event as Event
 from .pipeline.pipeline import Pipeline as Pipeline
 from .pipeline.run import Run as Run
 from .recognizer import Recognizer as Recognizer
-from .recognizer import Verification as Verification
 from .results import AttributeResult as AttributeResult
 from .results import Candidate as Candidate
 from .results import FaceResult as FaceResult
@@ -33,3 +33,4 @@ from .storage.gallery import Person as Person
 from .subspaces.cca import CCA as CCA
 from .subspaces.fass import FASS as FASS
 from .subspaces.verifier import PairVerifier as PairVerifier
+from .verification import Verification as Verification

@@ -11,12 +11,13 @@ from livefaces.pipeline.pipeline import Pipeline
 from livefaces.pipeline.recording import Recording
 from livefaces.pipeline.replaying import Replay
 from livefaces.pipeline.run import Run
-from livefaces.recognizer import Recognizer, RunOptions, Verification, enroll_pictures, verify_pictures
+from livefaces.recognizer import Recognizer, RunOptions, enroll_pictures
 from livefaces.results import FrameResult
 from livefaces.settings import Settings, no_progress
 from livefaces.sources.opening import Where
 from livefaces.sources.pictures import Pictures
 from livefaces.storage import backup as backups
+from livefaces.verification import Verification, verify_pictures
 
 if TYPE_CHECKING:
     from livefaces.attributes.teaching import Taught

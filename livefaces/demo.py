@@ -1,6 +1,7 @@
 """A generated clip for trying livefaces without a camera, from two public-domain portraits."""
 
 from collections.abc import Iterator
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -21,6 +22,7 @@ ENROLLED_NAME = "Eileen Collins"
 ENROLLED_PHOTO = SAMPLE_PORTRAIT
 STRANGER_PHOTO = Path(str(files("matplotlib") / "mpl-data/sample_data/grace_hopper.jpg"))  # US Navy
 _ACTS = ("as enrolled", "lit from the side", "in drawn makeup")
+_LEAD_IN_FRAMES = 15
 _ACT_S, _HEIGHT, _PANEL = 3, 540, 480
 DOOR, _DOOR_FPS, _WALL = "Demo door", 15, (74, 64, 58)
 _ROUND_S, _STRANGER_LAG_S, _STAY_S = 22, 3, (0, 1.2, 13, 14.2)
@@ -45,14 +47,16 @@ class DemoClip:
     def caption(time_s: float) -> str:
         return f"Generated clip. Left: {_ACTS[min(int(time_s / _ACT_S), len(_ACTS) - 1)]}. Right: a stranger."
 
-    def __iter__(self) -> Iterator[Frame]:
-        for index in range(int(len(_ACTS) * _ACT_S * self.fps)):
-            time_s = round(index / self.fps, 6)
-            panels = (
-                _filmed(self._looks[int(time_s / _ACT_S)], time_s),
-                _filmed(self._stranger, 0.8 * time_s + 2),
-            )
-            yield Frame(np.hstack(panels), time_s, index, self.name)
+    def acts(self) -> Iterator[tuple[int, Iterator[Frame]]]:
+        """Each act's first frame to show, and its frames. Those begin a moment earlier, for a pipeline of its own."""
+        for act, look in enumerate(self._looks):
+            first, end = (round(one * _ACT_S * self.fps) for one in (act, act + 1))
+            yield first, map(partial(self._frame, look), range(max(0, first - _LEAD_IN_FRAMES), end))
+
+    def _frame(self, look: Face, index: int) -> Frame:
+        time_s = round(index / self.fps, 6)
+        panels = _filmed(look, time_s), _filmed(self._stranger, 0.8 * time_s + 2)
+        return Frame(np.hstack(panels), time_s, index, self.name)
 
 
 class _Door:

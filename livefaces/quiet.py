@@ -1,8 +1,9 @@
-"""Keeping native libraries from printing."""
+"""Keeping native libraries from printing, and from starting what is not needed."""
 
 import logging
 import os
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -25,6 +26,17 @@ def quieten_opencv() -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", _FFMPEG_QUIET)
     if "OPENCV_LOG_LEVEL" not in os.environ:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+@contextmanager
+def audio_left_out() -> Iterator[None]:
+    """Hides sounddevice. MediaPipe would import it, which starts PortAudio and fails where there is no audio device."""
+    is_hidden = sys.modules.setdefault("sounddevice", None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if is_hidden:
+            del sys.modules["sounddevice"]
 
 
 @contextmanager

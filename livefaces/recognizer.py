@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-import numpy as np
-
 from livefaces.attributes.library import choose_attributes
-from livefaces.errors import LivefacesError, UnusableInput
+from livefaces.errors import UnusableInput
 from livefaces.gallery import Gallery
 from livefaces.identity.admitting import Enrolled, enrol_sources, enrol_views, merge_if_alike
-from livefaces.identity.choosing import choose_face, usable_flaws
 from livefaces.identity.guided import views_in
 from livefaces.identity.importing import import_archive
 from livefaces.identity.index import GalleryIndex
@@ -32,7 +29,7 @@ from livefaces.settings import Progress, Settings, no_progress
 from livefaces.sources.addresses import is_url
 from livefaces.sources.certificates import trust_certificate
 from livefaces.sources.opening import CameraDescription, Where
-from livefaces.sources.pictures import Pictures, list_pictures, read_picture
+from livefaces.sources.pictures import Pictures, list_pictures
 from livefaces.sources.video import VideoFile
 from livefaces.storage import roster, tables
 from livefaces.storage.archive import export_gallery
@@ -43,19 +40,8 @@ from livefaces.storage.people import Who
 from livefaces.storage.periods import Period, parse_day
 from livefaces.storage.retention import Retention, asked_retention
 from livefaces.storage.videos import visits_in_video
-from livefaces.vision.captures import as_capture, as_views
+from livefaces.verification import Verification, verify_pictures
 from livefaces.vision.face import Face
-from livefaces.vision.finder import find_faces
-
-
-@dataclass(frozen=True)
-class Verification:
-    """Whether two sets of photos show one person."""
-
-    same: bool
-    score: float
-    threshold: float
-    model: str
 
 
 class RunOptions(TypedDict, total=False):
@@ -339,27 +325,3 @@ def enroll_pictures(
     if not sources:
         raise UnusableInput("There is no picture to enrol.")
     return enrol_sources(index, name, sources, lambda one: views_in(one, face), replace, force, origin)
-
-
-def verify_pictures(index: GalleryIndex, bare: Pictures, other: Pictures) -> Verification:
-    """Compares photos with a gallery of one person, and reports the least alike."""
-    enrolled = [as_views(as_capture("bare", [face])) for face in _only_faces(bare, "first", must_be_usable=True)]
-    matcher = index.matcher_of(["bare"] * len(enrolled), np.array([index.model.template(one) for one in enrolled]))
-    checks = (matcher.check(index.model.probe(face)) for face in _only_faces(other, "second", must_be_usable=False))
-    check = min(checks, key=lambda check: check.margin)
-    return Verification(check.name is not None, check.score, round(check.threshold, 3), index.model.name)
-
-
-def _only_faces(pictures: Pictures, which: str, must_be_usable: bool) -> list[Face]:
-    faces = []
-    for image_bgr in map(read_picture, list_pictures(pictures)):
-        try:
-            faces.append(choose_face(find_faces(image_bgr)))
-            if must_be_usable:
-                usable_flaws(faces[-1])
-        except LivefacesError as error:
-            advice = " Crop it to one." if error.remedy == "face" else ""
-            raise UnusableInput(f"In the {which} photo: {error}{advice}") from None
-    if not faces:
-        raise UnusableInput(f"There is no {which} photo.")
-    return faces

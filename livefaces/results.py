@@ -13,9 +13,10 @@ import cv2
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from livefaces.attributes.reading import AttributeResult
+from livefaces.attributes.reading import AttributeResult, Reading
 from livefaces.errors import NotFound
-from livefaces.identity.matcher import Candidate
+from livefaces.explanation import Explanation
+from livefaces.identity.matcher import Candidate, Check
 from livefaces.sources.frame import Frame
 from livefaces.sources.held import HeldPicture
 from livefaces.storage.people import Directory
@@ -27,6 +28,7 @@ __all__ = [
     "Analysis",
     "AttributeResult",
     "Candidate",
+    "Detailed",
     "FaceDetail",
     "FaceResult",
     "FrameDetail",
@@ -39,7 +41,7 @@ Detail = TypeVar("Detail")
 _PREVIEW_SIDE = 960
 
 
-class _Detailed(Generic[Detail]):
+class Detailed(Generic[Detail]):
     """Holds what a result came from in a slot, which `vars`, `asdict` and `==` do not see."""
 
     __slots__ = ("_detail",)
@@ -66,14 +68,15 @@ class FaceDetail:
     picture: HeldPicture
     landmarks: np.ndarray
     model: FeatureModel
-    candidates: tuple[Candidate, ...]
+    check: Check | None
+    readings: Mapping[str, Reading]
 
     def face(self) -> Face:
         return Face(self.picture.image_bgr(), self.landmarks)
 
 
 @dataclass(frozen=True)
-class FaceResult(_Detailed[FaceDetail]):
+class FaceResult(Detailed[FaceDetail]):
     """One face in one frame or photo."""
 
     track: int
@@ -110,7 +113,12 @@ class FaceResult(_Detailed[FaceDetail]):
     @property
     def candidates(self) -> tuple[Candidate, ...]:
         """The few most alike enrolled people at the face's latest check, best first."""
-        return self._source().candidates
+        return check.candidates if (check := self._source().check) else ()
+
+    @property
+    def explanation(self) -> Explanation:
+        """The numbers that decided its name and its labels."""
+        return Explanation.of(self._source().check, self._source().readings)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as JSON's types."""
@@ -129,7 +137,7 @@ class FrameDetail:
 
 
 @dataclass(frozen=True)
-class FrameResult(_Detailed[FrameDetail]):
+class FrameResult(Detailed[FrameDetail]):
     """Every face in one frame or photo."""
 
     source: str
@@ -176,6 +184,5 @@ class Analysis:
 def _preview(image_bgr: np.ndarray) -> bytes:
     """A JPEG of modest size, which is how a notebook shows a result."""
     scale = min(1.0, _PREVIEW_SIDE / max(image_bgr.shape))
-    return cv2.imencode(".jpg", cv2.resize(image_bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))[
-        1
-    ].tobytes()
+    small = cv2.resize(image_bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small)[1].tobytes()

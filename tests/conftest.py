@@ -38,6 +38,7 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LIVEFACES_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("LIVEFACES_MODEL", "builtin")
+    monkeypatch.setenv("LIVEFACES_NO_DISPLAY", "" if sys.platform == "linux" else "1")
     monkeypatch.setenv("HF_ENDPOINT", "no-hub")
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"

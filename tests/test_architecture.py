@@ -11,17 +11,17 @@ import livefaces
 PACKAGE = Path(__file__).parents[1] / "livefaces"
 # A module may import those in its own layer and in the layers before it.
 LAYERS = [
-    "areas errors parallel quiet subspaces supervisor",
+    "areas errors parallel quiet shipped subspaces supervisor",
     "storage settings",
     "sources",
     "vision",
     "tracking",
     "attributes",
     "identity",
-    "results health",
+    "explanation results health",
     "drawing",
     "pipeline",
-    "outputs evaluation demo",
+    "outputs evaluation demo verification",
     "gallery recognizer",
     "api __init__ server",
     "cli __main__",

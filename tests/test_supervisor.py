@@ -9,6 +9,7 @@ from faces import HOPPER, scene
 
 import livefaces
 from livefaces import Frame, supervisor
+from livefaces.areas import EVERYWHERE
 from livefaces.demo import _Door
 from livefaces.outputs.outbox import Outbox
 from livefaces.server.guided import GuidedEnrolment
@@ -67,7 +68,7 @@ def test_a_cameras_reader():
 
 def test_a_guided_enrolment():
     enrolment = GuidedEnrolment(failing_once(None))
-    enrolment.consider(Frame(scene((HOPPER, 320, 240, 130)), 0))
+    enrolment.consider(Frame(scene((HOPPER, 320, 240, 130)), 0), EVERYWHERE)
     enrolment.take_now()
     assert wait_for(supervisor.failures) == ["A guided enrolment failed with RuntimeError."]
     assert enrolment.state().state == "refused"

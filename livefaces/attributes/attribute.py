@@ -35,11 +35,16 @@ class Attribute:
     def min_confidence(self) -> float:
         return 0.6 if len(self.labels) == 2 else 0.4
 
+    def errors(self, cues: np.ndarray) -> np.ndarray:
+        """Each label's reconstruction error, as (n_faces, n_labels)."""
+        return self.subspaces.errors(np.atleast_2d(cues) @ self.projection)
+
+    def chances(self, errors: np.ndarray) -> np.ndarray:
+        """Each label's chance. The less its reconstruction error, the higher."""
+        return softmax(self.offsets - self.sharpness * errors**2)
+
     def probabilities(self, cues: np.ndarray) -> np.ndarray:
-        """Each label's chance, as (n_faces, n_labels). The less its reconstruction error, the higher."""
-        return softmax(
-            self.offsets - self.sharpness * self.subspaces.errors(np.atleast_2d(cues) @ self.projection) ** 2
-        )
+        return self.chances(self.errors(cues))
 
     def best_labels(self, cues: np.ndarray) -> np.ndarray:
         return np.array(self.labels)[self.probabilities(cues).argmax(axis=1)]

@@ -11,6 +11,8 @@ from livefaces.vision.conditions import appearance
 from livefaces.vision.face import Face
 from livefaces.vision.networks import shipped_network
 
+POSTURE_PIXEL_WEIGHT = 0.5
+
 
 def _identity(face: Face) -> np.ndarray:
     """The first release's identity network, which keeps more of makeup and light than the one that names people."""
@@ -29,7 +31,7 @@ def _pixels(face: Face) -> np.ndarray:
 
 def _posture(face: Face) -> np.ndarray:
     """Landmarks with pixels. Landmarks alone take a long face for a nod; the shading tells the two apart."""
-    return np.concatenate([_landmarks(face), 0.5 * _pixels(face)])
+    return np.concatenate([_landmarks(face), POSTURE_PIXEL_WEIGHT * _pixels(face)])
 
 
 def _head(face: Face) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Reading attributes from a face, and holding them steady along a track."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from livefaces.attributes import pictures
 from livefaces.attributes.attribute import Attribute
 from livefaces.attributes.cues import CUES
 from livefaces.vision.face import Face
@@ -22,6 +23,26 @@ class AttributeResult:
     """The chance that the likeliest label is right."""
 
 
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One attribute, read once from one face."""
+
+    attribute: Attribute = field(repr=False)
+    cue: np.ndarray = field(repr=False)
+    error_vector: np.ndarray
+
+    @property
+    def errors(self) -> dict[str, float]:
+        """Each label's reconstruction error."""
+        return dict(zip(self.attribute.labels, self.error_vector.tolist(), strict=True))
+
+    def reconstructions(self) -> dict[str, np.ndarray] | None:
+        """Where the subspaces are of pixels: the face as each label gives it back, in 32x32 grey."""
+        if not pictures.is_of_pixels(self.attribute):
+            return None
+        return dict(zip(self.attribute.labels, pictures.reconstructions(self.attribute, self.cue), strict=True))
+
+
 class Readings:
     """The attributes of one face. A photo is a track of a single reading."""
 
@@ -29,15 +50,16 @@ class Readings:
         self._beliefs = [_Belief(attribute) for attribute in attributes]
         self.read_s = -np.inf
         self.results: dict[str, AttributeResult] = {}
+        self.latest: dict[str, Reading] = {}
 
     def read(self, face: Face, time_s: float) -> None:
         """Adds a reading of every attribute, and updates `results`."""
         cues = {cue: CUES[cue](face) for cue in {belief.attribute.cue for belief in self._beliefs}}
+        attributes = (belief.attribute for belief in self._beliefs)
+        self.latest = {one.name: Reading(one, cues[one.cue], one.errors(cues[one.cue])[0]) for one in attributes}
         self.results = {
-            belief.attribute.name: belief.update(
-                belief.attribute.probabilities(cues[belief.attribute.cue])[0], time_s - self.read_s
-            )
-            for belief in self._beliefs
+            name: belief.update(belief.attribute.chances(reading.error_vector), time_s - self.read_s)
+            for belief, (name, reading) in zip(self._beliefs, self.latest.items(), strict=True)
         }
         self.read_s = time_s
 

@@ -1,7 +1,7 @@
 """The enroll command."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,6 +26,7 @@ _SHOWN_FOR_S = 6.0
 def enroll(
     name: Annotated[str | None, typer.Argument(help="Who it is. Leave it out with --from DIR.")] = None,
     camera: options.Camera = None,
+    source: Annotated[str | None, typer.Option(metavar="URL", help="A stream to use in place of the camera.")] = None,
     origin: Annotated[
         str | None,
         typer.Option("--from", metavar="PATH", help="A photo, a video, or a folder of Name.jpg or Name/*.jpg."),
@@ -41,37 +42,41 @@ def enroll(
     from livefaces.identity.admitting import enrol_views
     from livefaces.identity.guided import views_in
 
-    if origin is not None and camera is not None:
-        raise UnusableInput("Give --camera or --from, not both.")
+    if sum(one is not None for one in (camera, source, origin)) > 1:
+        raise UnusableInput("Give one of --camera, --source and --from, not several.")
+    if (given := source or origin) is not None:  # a stream can follow instructions, and a file cannot
+        source, origin = (given, None) if is_url(given) else (None, given)
     name = None if name is None else Gallery().spelling(name)
     group = None if group is None else clean_name(group)
-    if origin is not None and not is_url(origin) and Path(origin).is_dir():
+    if origin is not None and Path(origin).is_dir():
         return _enroll_folder(Path(origin), name, group, model, replace, force)
     if name is None:
         raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
-    chosen = _capture(camera, name, face, no_window) if origin is None else views_in(origin, face)
+    chosen = _capture(source, camera, name, face, no_window) if origin is None else views_in(origin, face)
     index = _index(model)
     enrolled = enrol_views(index, name, chosen, replace, force)
     if group is not None:
         add_to_group(index.gallery.database, group, [enrolled.name])
     if not enrolled.is_new:
-        return say(f"{enrolled.name} is already enrolled from this very picture.")
+        return say(f"{enrolled.name} is already enrolled from this very picture. Model {index.model.name}.")
     for warning in enrolled.warnings:
         say(f"Warning: {warning}")
     name, captures = enrolled.name, index.gallery.captures(enrolled.name)
     say(f"Enrolled {name}{f' (capture {captures[-1].number})' if len(captures) > 1 else ''}. Model {index.model.name}.")
-    return _show_capture(name, chosen, index) if origin is None and not no_window else None
+    return _show_capture(name, chosen, index, no_window) if origin is None else None
 
 
-def _show_capture(name: str, views: list["Face"], index: "GalleryIndex") -> None:
+def _show_capture(name: str, views: list["Face"], index: "GalleryIndex", no_window: bool) -> None:
     """Ends an enrolment at the camera by showing what was learnt, for a few seconds."""
     from livefaces.drawing.sheet import enrolment_sheet
     from livefaces.drawing.window import WindowClosed, window_if_possible
 
-    with window_if_possible(wanted=True) as window, suppress(WindowClosed):
+    with window_if_possible(not no_window) as window, suppress(WindowClosed):
         if window:
             window.show(enrolment_sheet(name, views, index.model))
             window.key(_SHOWN_FOR_S)
+        else:
+            say(f'`livefaces gallery show "{name}"` shows what was captured.')
 
 
 def _index(model: str | None) -> "GalleryIndex":
@@ -86,16 +91,23 @@ def _index(model: str | None) -> "GalleryIndex":
     return GalleryIndex(settings, progress)
 
 
-def _capture(camera: str | None, name: str, face_number: int | None, no_window: bool) -> list["Face"]:
+def _capture(
+    source: str | None, camera: str | None, name: str, face_number: int | None, no_window: bool
+) -> list["Face"]:
     """The views from a guided enrolment at the camera."""
     from livefaces.drawing.preview import Preview
     from livefaces.drawing.window import window_if_possible
+    from livefaces.identity.clips import views_in_clip
     from livefaces.identity.guided import PATIENCE_S, GuidedCapture
     from livefaces.sources.opening import CameraDescription
 
+    frames = CameraDescription(source, camera).open()
+    if not frames.live:
+        with closing(frames):
+            return views_in_clip(frames, face_number)
     with window_if_possible(not no_window) as window:
         guided = GuidedCapture(face_number, None if window else PATIENCE_S)
-        preview = Preview(CameraDescription(camera=camera).open(), f"Enrolling {name} · space takes it now", window)
+        preview = Preview(frames, f"Enrolling {name} · space takes it now", window)
         for _, guidance, key in preview.guide(guided.consider):
             if key == " " and guidance.face:
                 break

@@ -67,7 +67,7 @@ def group(
 @app.command()
 def show(
     name: str,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Save it as a PNG, with no window.")] = None,
+    save: options.Save = None,
     model: options.Model = None,
     overwrite: options.Overwrite = False,
 ) -> None:

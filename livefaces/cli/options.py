@@ -48,6 +48,7 @@ KEEP_DAYS = Option(
 )
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 SaveVideo = Annotated[Path | None, Option(metavar="FILE", help="Save the annotated video (.mp4, .avi, .mkv, .webm).")]
+Save = Annotated[Path | None, Option(metavar="FILE", help="Save the picture as a PNG, with no window.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Person = Annotated[

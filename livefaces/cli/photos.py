@@ -74,12 +74,21 @@ def verify(
     max_false_accept: options.MaxFalseAccept = 0.01,
     model: options.Model = None,
     as_json: options.Json = False,
+    show: Annotated[bool, typer.Option("--show", help="Show both faces, and why.")] = False,
+    save: options.Save = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Say whether two photos show one person. Exits 0 if so, and 1 if not."""
     from livefaces import api
+    from livefaces.storage.outputs import check_outputs
 
-    found = api.verify(bare, other, Settings(model, "none", max_false_accept))
+    check_outputs([save], [bare, other], Settings().home, overwrite)
+    found = api.verify(bare, other, Settings(model, "default", max_false_accept))
     verdict = "Same person" if found.same else "Not the same person"
     sentence = f"{verdict}: score {found.score:.3f}, threshold {found.threshold:.3f}. Model {found.model}."
     print(json.dumps(vars(found)) if as_json else sentence)
+    if show or save:
+        from livefaces.cli.showing import show_or_save
+
+        show_or_save(found.draw(), save, overwrite, "livefaces-why")
     raise typer.Exit(0 if found.same else 1)

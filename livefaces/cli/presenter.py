@@ -3,12 +3,19 @@
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from datetime import datetime
 
+import cv2
+import numpy as np
+
 from livefaces.cli.terminal import say
+from livefaces.drawing import why
+from livefaces.drawing.overlay import Overlay
+from livefaces.drawing.text import INK
 from livefaces.drawing.viewer import Viewer
+from livefaces.drawing.why import WhyPanel
 from livefaces.drawing.window import WindowClosed, display_problem
 from livefaces.errors import UnusableInput
 from livefaces.outputs.files import FileSink, OutputFiles
@@ -44,7 +51,17 @@ class Presenter(FileSink):
         self._frames, self._named = 0, Counter[str]()
         self.viewer: Viewer | None = None
         if window:
-            self.viewer = self.enter_context(closing(Viewer(self.overlay, self.extras, not live, lambda: self.stopped)))
+            self.viewer = self.enter_context(
+                closing(Viewer(Overlay(mirrored), self.extras, not live, lambda: self.stopped))
+            )
+
+    @classmethod
+    def with_window(cls, files: OutputFiles, fps: float, live: bool, mirrored: bool) -> "Presenter":
+        return cls(files, True, fps, live, mirrored)
+
+    def offer_why(self, panel: WhyPanel) -> None:
+        if self.viewer:
+            self.viewer.offer_why(panel)
 
     def announce(self, event: Event) -> None:
         say_event(event)
@@ -89,3 +106,19 @@ class Presenter(FileSink):
         if self.stopped:
             raise KeyboardInterrupt
         self.stopped = True
+
+
+class DemoPresenter(Presenter):
+    """Its video has room for the panel throughout, since a video has one size."""
+
+    def __init__(self, files: OutputFiles, window: bool, fps: float, make_panel: Callable[[], WhyPanel]) -> None:
+        super().__init__(files, window, fps, live=False, mirrored=False)
+        self._panel = make_panel()
+        self.offer_why(make_panel())
+
+    def filmed(self, analysis: Analysis) -> np.ndarray:
+        picture = super().filmed(analysis)
+        if self.extras.why:
+            return self._panel.beside(picture, analysis, self.extras.picked)
+        spare = round(why.WIDTH * len(picture) / why.HEIGHT)
+        return cv2.copyMakeBorder(picture, 0, 0, spare // 2, spare - spare // 2, cv2.BORDER_CONSTANT, value=INK)

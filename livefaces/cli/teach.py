@@ -3,22 +3,26 @@
 import json
 import sys
 import threading
+import time
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from livefaces.cli import options
 from livefaces.cli.terminal import printable, progress, say, show_table
-from livefaces.errors import UnusableInput
+from livefaces.errors import Unavailable, UnusableInput
 from livefaces.settings import Settings
 from livefaces.storage.names import clean_name
 
 if TYPE_CHECKING:
     from livefaces.attributes.fitting import Samples
 
-app = typer.Typer(help="List attributes, and remove taught ones.", no_args_is_help=True)
+_TRIED_FOR_S = 20
+
+app = typer.Typer(help="List and draw attributes, and remove taught ones.", no_args_is_help=True)
 
 
 def teach(
@@ -60,6 +64,32 @@ def teach(
         say("That is weak. More faces, or labels that differ more, would help.")
     if attribute in SHIPPED:
         say(f"It takes the place of the shipped one until `livefaces attributes remove {attribute}`.")
+    if labels:
+        _try_live(attribute, source, camera, no_window)
+
+
+def _try_live(attribute: str, source: str | None, camera: str | None, no_window: bool) -> None:
+    """Shows the camera with the new attribute and its panel for a while, if there is a window."""
+    from livefaces.cli.presenter import Presenter
+    from livefaces.drawing.why import WhyPanel
+    from livefaces.drawing.window import display_problem
+    from livefaces.recognizer import Recognizer
+    from livefaces.sources.opening import CameraDescription
+
+    if no_window or display_problem():
+        return
+    recognizer = Recognizer(Settings(attributes=[attribute]), progress=progress)
+    try:
+        session = recognizer.session(CameraDescription(source, camera), make_sink=Presenter.with_window)
+    except Unavailable as error:
+        say(f"{attribute} is stored, but cannot be tried now. {error}")
+        return
+    with session:
+        presenter, ends_at = cast(Presenter, session.sinks[0]), time.perf_counter() + _TRIED_FOR_S
+        presenter.offer_why(WhyPanel(recognizer.index.model, recognizer.index.aligned_face))
+        presenter.extras.why = presenter.extras.details = True
+        presenter.extras.message = f"Try {attribute} now. This ends in {_TRIED_FOR_S} s, or with q."
+        presenter.present(takewhile(lambda _: time.perf_counter() < ends_at, session.analyses(True)), session)
 
 
 def _from_camera(source: str | None, camera: str | None, attribute: str, labels: str, no_window: bool) -> "Samples":
@@ -113,6 +143,20 @@ def list_attributes(as_json: options.Json = False) -> None:
     for row in rows:
         labels = ", ".join(row["labels"])  # type: ignore[arg-type]
         print(printable(f"{row['name']:16}  {'taught' if row['taught'] else 'shipped':7}  {labels}"))
+
+
+@app.command()
+def show(
+    attribute: str, save: options.Save = None, model: options.Model = None, overwrite: options.Overwrite = False
+) -> None:
+    """Draw each label's mean and main directions. A shipped attribute also shows its twin on the paper's pixels."""
+    from livefaces.attributes.library import choose_attributes
+    from livefaces.cli.showing import show_or_save
+    from livefaces.drawing.sheet import attribute_sheet
+
+    kinds = (True,) if model == "pixels" else (True, False)
+    found = {one.cue: one for on_pixels in kinds for one in choose_attributes([attribute], Settings().home, on_pixels)}
+    show_or_save(attribute_sheet(list(found.values())), save, overwrite, "livefaces-attribute")
 
 
 @app.command()

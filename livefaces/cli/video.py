@@ -48,6 +48,7 @@ def run(
     """Name the faces in a camera, video or stream, and show their attributes."""
     from livefaces.cli.live_keys import LiveKeys
     from livefaces.cli.presenter import Presenter, wants_window
+    from livefaces.drawing.why import WhyPanel
     from livefaces.outputs.files import OutputFiles
     from livefaces.recognizer import Recognizer
     from livefaces.sources.certificates import trust_certificate
@@ -84,6 +85,7 @@ def run(
             say(session.source.timing.explanation)
         if record:
             say(f"Recording to {record}")
+        presenter.offer_why(WhyPanel(recognizer.index.model, recognizer.index.aligned_face))
         if presenter.viewer:
             LiveKeys(presenter.viewer, session, recognizer)
         with closing(session.analyses(interactive=presenter.viewer is not None)) as analyses:
@@ -107,10 +109,11 @@ def replay(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Show a recording again, or check that it still gives the same results."""
+    from livefaces.cli.live_keys import add_playback_keys
     from livefaces.cli.presenter import Presenter, wants_window
     from livefaces.outputs.files import OutputFiles
     from livefaces.pipeline.recording import Recording, recording_files
-    from livefaces.pipeline.replaying import Replay, play
+    from livefaces.pipeline.replaying import Playback, Replay
 
     recording = Recording(folder)
     header = recording.header
@@ -124,7 +127,10 @@ def replay(
     say(f"Recorded from {header.source}. Model {header.model}.")
     with Presenter(files, window, header.fps, live=False, mirrored=header.mirrored) as presenter:
         if not check:
-            return presenter.present(play(recording, presenter))
+            playback = Playback(recording, presenter)
+            if presenter.viewer:
+                add_playback_keys(presenter.viewer, playback)
+            return presenter.present(playback)
         rerun = Replay(recording, Settings().home, names_only, gallery, progress)
         try:
             with rerun.session as session:
@@ -149,8 +155,9 @@ def demo(
     from tempfile import TemporaryDirectory
 
     from livefaces.attributes.library import choose_attributes
-    from livefaces.cli.presenter import Presenter, wants_window
+    from livefaces.cli.presenter import DemoPresenter, wants_window
     from livefaces.demo import ENROLLED_NAME, ENROLLED_PHOTO, STRANGER_PHOTO, DemoClip, subject
+    from livefaces.drawing.why import WhyPanel
     from livefaces.identity.admitting import enrol_views
     from livefaces.identity.index import GalleryIndex
     from livefaces.outputs.files import OutputFiles
@@ -167,16 +174,23 @@ def demo(
         index = GalleryIndex(Settings(model, home=Path(home)), model=load_model(model, Settings().home))
         enrol_views(index, ENROLLED_NAME, [subject(ENROLLED_PHOTO)])
         matcher, attributes = index.matcher(), choose_attributes("default", Path(home), index.model.on_pixels)
-    pipeline, clip = Pipeline(index.model, lambda: matcher, attributes), DemoClip()
+        capture = index.aligned_face(matcher.capture_ids[0])
+    clip = DemoClip()
     say(f"Enrolled {ENROLLED_NAME} from one NASA portrait, in a throw-away gallery. Model {index.model.name}.")
     say("The clip is generated: that portrait moved, relit and in drawn makeup, beside a stranger.")
-    with Presenter(files, window, clip.fps, live=False, mirrored=False) as presenter:
+    with DemoPresenter(files, window, clip.fps, lambda: WhyPanel(index.model, lambda _: capture)) as presenter:
 
         def captioned() -> Iterator[Analysis]:
-            for analysis in pipeline.analyse_ahead(clip):
-                presenter.extras.message = clip.caption(analysis.frame.time_s)
-                presenter.write(analysis)
-                yield analysis
+            # Each act is judged afresh, so that the face in makeup earns its name by itself.
+            for first, frames in clip.acts():
+                pipeline = Pipeline(index.model, lambda: matcher, attributes)
+                for analysis in (one for one in pipeline.analyse_ahead(frames) if one.frame.index >= first):
+                    presenter.extras.message = clip.caption(analysis.frame.time_s)
+                    if analysis.frame.index == first > 0:  # the panel opens for the enrolled face, at the left
+                        presenter.extras.why = True
+                        presenter.extras.picked = min(analysis.result.faces, key=lambda face: face.box[0]).track
+                    presenter.write(analysis)
+                    yield analysis
 
         presenter.present(captioned())
     if save_video:

@@ -1,12 +1,12 @@
 """Placing cards and panels inside the picture, off the faces and off each other."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 Box = tuple[int, int, int, int]
 """x, y, width, height."""
 Size = tuple[int, int]
 BELOW, ABOVE, RIGHT, LEFT = SIDES = range(4)
-_STEPS_ACROSS, _STEPS_DOWN = range(-6, 7), range(-12, 13)
 
 
 def shared_area(a: Box, b: Box) -> int:
@@ -38,9 +38,21 @@ def beside(face: Box, size_wh: Size, picture_wh: Size, side: int) -> Box:
 
 
 def around(face: Box, size_wh: Size, picture_wh: Size) -> Iterator[Box]:
-    """Places ever further from the face's chin, and last the picture's corners."""
-    x, y = face[0] + (face[2] - size_wh[0]) // 2, face[1] + face[3]
-    steps = [(i * size_wh[0] // 2, j * (size_wh[1] + 2)) for i in _STEPS_ACROSS for j in _STEPS_DOWN]
-    for dx, dy in sorted(steps, key=lambda step: step[0] ** 2 + step[1] ** 2):
-        yield inside(x + dx, y + dy, size_wh, picture_wh)
-    yield from (inside(x, y, size_wh, picture_wh) for y in (picture_wh[1], 0) for x in (0, picture_wh[0]))
+    """Places near a face and on it, those at its chin first."""
+    x, y, width, height = face
+    for down in (height, height - size_wh[1], -size_wh[1], 0, height - 2 * size_wh[1], height + size_wh[1]):
+        for across in ((width - size_wh[0]) // 2, 0, width - size_wh[0], width, -size_wh[0]):
+            yield inside(x + across, y + down, size_wh, picture_wh)
+
+
+def is_nearest(box: Box, face: Box, others: Sequence[Box]) -> bool:
+    """Whether no other face is nearer to a box, by their edges or by their middles."""
+    gap, apart = _distances(box, face)
+    return all(
+        gap <= other_gap and apart <= other_apart for other_gap, other_apart in (_distances(box, one) for one in others)
+    )
+
+
+def _distances(a: Box, b: Box) -> tuple[float, float]:
+    across, down = abs(a[0] + a[2] / 2 - b[0] - b[2] / 2), abs(a[1] + a[3] / 2 - b[1] - b[3] / 2)
+    return math.hypot(max(0, across - (a[2] + b[2]) / 2), max(0, down - (a[3] + b[3]) / 2)), math.hypot(across, down)

@@ -9,7 +9,7 @@ import numpy as np
 
 from livefaces.drawing.cards import AMBER, COLOURS, RED, Card, Labelled, tags
 from livefaces.drawing.layout import Box, covered
-from livefaces.drawing.text import INK, PALE, WHITE, Colour, Span, Sprite, panel, shortened
+from livefaces.drawing.text import INK, PALE, WHITE, Colour, Span, Sprite, lettered, panel, shortened
 from livefaces.vision import crops
 from livefaces.vision.face import Face
 
@@ -35,13 +35,17 @@ class Extras:
     """Every attribute and the score, rather than only what is there."""
     picked: int | None = None
     """The track that the user has clicked."""
+    why: bool = False
+    """Whether the panel that explains a face is open beside the picture."""
+    captured: Sequence[np.ndarray] = ()
+    """The views of someone who has just been enrolled."""
 
 
 class Overlay:
     """Draws the frames of one video. It remembers where each card and panel was, so that they do not jump."""
 
     def __init__(self, mirrored: bool) -> None:
-        self._mirrored = mirrored
+        self._mirrored, self._scale = mirrored, 1.0
         self._cards: dict[int, Card] = {}
         self._anchors: dict[str, Anchor] = {}
         self.labels: list[Box] = []
@@ -53,9 +57,12 @@ class Overlay:
         results: Sequence[Labelled],
         extras: Extras,
         faces: Sequence[Face] = (),
+        scale: float = 1.0,
     ) -> np.ndarray:
-        """A new picture. It is mirrored before anything is written on it."""
-        picture = cv2.flip(image_bgr, 1) if self._mirrored else image_bgr.copy()
+        """A new picture. It is scaled and mirrored before anything is written on it, so that text is sharp."""
+        picture, self._scale = cv2.resize(image_bgr, None, fx=scale, fy=scale), scale
+        if self._mirrored:
+            cv2.flip(picture, 1, picture)
         size, width = _text_size(picture), picture.shape[1]
         boxes = [self.shown(one.box, width) for one in results or faces]
         for result, box in zip(results, boxes, strict=False):
@@ -71,10 +78,8 @@ class Overlay:
             if card is None or (card.size, card.details) != (size, extras.details):
                 card = Card(size, extras.details)
             self._cards[result.track] = card
-            if room := card.draw(
-                picture, result, tags(result, extras.details, self._mirrored), box, boxes, self.labels
-            ):
-                self.labels.append(room)
+            words = tags(result, extras.details, self._mirrored)
+            self.labels.append(card.draw(picture, result, words, box, boxes, self.labels))
         return picture
 
     def draw_progress(self, picture: np.ndarray, box: Box, colour: Colour, done: float) -> None:
@@ -86,7 +91,8 @@ class Overlay:
 
     def shown(self, box: Box, picture_width: int) -> Box:
         """Where a box of the source is in the drawn picture."""
-        return (picture_width - box[0] - box[2], *box[1:]) if self._mirrored else box
+        x, y, width, height = (round(self._scale * one) for one in box)
+        return picture_width - x - width if self._mirrored else x, y, width, height
 
     def _draw_panel(
         self, picture: np.ndarray, name: str, sprite: Sprite, anchors: Sequence[Anchor], faces: list[Box]
@@ -104,7 +110,9 @@ class Overlay:
         sprite.paste(picture, *chosen[:2])
 
     def _draw_landmarks(self, picture: np.ndarray, faces: Sequence[Face], size: int) -> None:
-        for x, y in (point for face in faces for point in face.landmarks[:, :2].round().astype(int).tolist()):
+        for x, y in (
+            point for face in faces for point in (self._scale * face.landmarks[:, :2]).round().astype(int).tolist()
+        ):
             cv2.circle(
                 picture, (picture.shape[1] - 1 - x if self._mirrored else x, y), size // 20, _LANDMARK_COLOUR, -1
             )
@@ -143,12 +151,17 @@ def _panels(
         lines = tuple((Span(key, size - 1, AMBER, bold=True), Span(action, size - 1)) for key, action in extras.keys)
         yield "keys", panel(lines), ((1, 0.5), *_EDGES)
     if extras.crops and faces:
-        yield "crops", _crop_strips(faces[:_CROP_ROWS], 3 * size), ((0, 0.5), *_EDGES)
+        yield "crops", _crop_strips(faces[:_CROP_ROWS], size), ((0, 0.5), *_EDGES)
+    if len(extras.captured):
+        views = np.hstack([cv2.resize(view, (5 * size, 5 * size)) for view in extras.captured])
+        yield "captured", Sprite(views, np.zeros_like(views)), _EDGES
 
 
-def _crop_strips(faces: Sequence[Face], side: int) -> Sprite:
+def _crop_strips(faces: Sequence[Face], size: int) -> Sprite:
     """What the networks, CCA and FASS are given, a row for each face."""
-    rows = []
+    rows = [np.full((3 * size // 2, 3 * (side := 4 * size), 3), INK, np.uint8)]
+    for place, caption in enumerate(("network", "CCA", "FASS")):
+        lettered(Span(caption, size - 3, PALE)).paste(rows[0], place * side + size // 4, size // 4)
     for face in faces:
         greys = (cv2.cvtColor(crop(face), cv2.COLOR_GRAY2BGR) for crop in (crops.cca_crop, crops.fass_crop))
         rows.append(np.hstack([cv2.resize(crop, (side, side)) for crop in (crops.network_crop(face), *greys)]))

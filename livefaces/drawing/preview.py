@@ -46,11 +46,12 @@ class Preview:
                 logger.info("%s", guidance.instruction)
             return
         extras = Extras(f"{self._title} · q cancels", message=guidance.instruction)
-        picture = self._overlay.draw(frame.image_bgr, (), extras, [guidance.face] if guidance.face else [])
+        scale = self._window.room_for(frame.image_bgr.shape[1::-1])
+        picture = self._overlay.draw(frame.image_bgr, (), extras, [guidance.face] if guidance.face else [], scale)
         if guidance.face:
             colour = GREEN if guidance.progress > 0 else AMBER
             self._overlay.draw_progress(picture, guidance.face.box, colour, guidance.progress)
-        self._window.show(picture)
+        self._window.show(picture, is_fitted=True)
 
     def _frames(self) -> Iterator[Frame]:
         waited = 0

@@ -6,10 +6,13 @@ from collections.abc import Mapping, Sequence
 import cv2
 import numpy as np
 
+from livefaces.attributes.attribute import Attribute
+from livefaces.attributes.pictures import is_of_pixels, mean_and_directions
 from livefaces.drawing.text import INK, PALE, Span, panel, shortened
 from livefaces.vision.face import Face
 from livefaces.vision.models import FeatureModel
 
+_SMALL_TILE = 72
 _TILE, _GAP, _COLUMNS, _HEADING = 96, 6, 10, 34
 
 
@@ -38,6 +41,30 @@ def enrolment_sheet(name: str, views: Sequence[Face], model: FeatureModel) -> np
     capture = _section(f"Enrolled {name}. Any key closes this.", [face.image_bgr for face in views])
     samples = model.sample_crops(views[0])[: 2 * _COLUMNS]
     return np.vstack([capture, _section("Virtual samples: the capture moved, relit and made up", samples)])
+
+
+def attribute_sheet(attributes: Sequence[Attribute]) -> np.ndarray:
+    """Draws each label's mean and main directions."""
+    sections = []
+    for attribute in attributes:
+        kind = "as faces" if is_of_pixels(attribute) else f"as grids of their {attribute.cue} features"
+        for place, label in enumerate(attribute.labels):
+            pictures = mean_and_directions(attribute, place, _COLUMNS - 1)
+            what = (
+                "the mean, then the main directions" if len(pictures) > 1 else "the mean, which is its whole subspace"
+            )
+            sections.append(_section(f"{attribute.name}, {label}: {what}, {kind}", pictures, side=_SMALL_TILE))
+    return np.vstack(sections)
+
+
+def pair_sheet(pictures: Sequence[np.ndarray], height: int) -> np.ndarray:
+    """Two photos' faces, one above the other."""
+    side = height // 2 - _HEADING - 2 * _GAP
+    titles = "The bare photo", "The other photo"
+    sheet = np.vstack(
+        [_section(title, [one], side=side, columns=1) for title, one in zip(titles, pictures, strict=True)]
+    )
+    return cv2.copyMakeBorder(sheet, 0, height - len(sheet), 0, 0, cv2.BORDER_CONSTANT, value=INK)
 
 
 def visit_sheet(title: str, pictures: Sequence[np.ndarray]) -> np.ndarray:

@@ -51,13 +51,17 @@ def _characters(font_path: str) -> frozenset[int]:
     return frozenset()
 
 
+@cache
+def _usual_font(bold: bool) -> str:
+    return font_manager.findfont(
+        font_manager.FontProperties(family=["DejaVu Sans"], weight="bold" if bold else "normal")
+    )
+
+
 @lru_cache(maxsize=256)
 def _font_path(text: str, bold: bool) -> str:
     """DejaVu Sans, which matplotlib ships, or else the installed font that has most of the characters."""
-    wanted = set(map(ord, text))
-    usual = font_manager.findfont(
-        font_manager.FontProperties(family=["DejaVu Sans"], weight="bold" if bold else "normal")
-    )
+    wanted, usual = set(map(ord, text)), _usual_font(bold)
     if wanted <= _characters(usual):
         return str(usual)
     installed = sorted(font_manager.findSystemFonts(), key=lambda path: ("Sans" not in path, path))
@@ -70,7 +74,7 @@ def _font(path: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _lettering(text: str, size: int, bold: bool) -> Image.Image:
     font = _font(_font_path(text, bold), size)
     mask = Image.new("L", (max(1, round(font.getlength(text)) + 1), round(size * 1.35)))
@@ -110,13 +114,20 @@ def panel(lines: Sequence[Sequence[Span]], ground: Colour = INK, tight: bool = F
     return _as_sprite(image, pad)
 
 
+@lru_cache(maxsize=1024)
+def lettered(span: Span) -> Sprite:
+    """Text on no ground."""
+    opacity = cv2.cvtColor(np.asarray(_lettering(span.text, span.size, span.bold)), cv2.COLOR_GRAY2BGR)
+    return Sprite((opacity * np.divide(span.colour, 255)).astype(np.uint8), 255 - opacity)
+
+
 @lru_cache(maxsize=128)
-def name_plate(name: Span, mark: Span, width: int, ground: Colour) -> Sprite:
-    """A name at the left of a plate of a given width, and a mark at its right."""
+def name_plate(name: Span, mark: Span, ground: Colour) -> Sprite:
+    """A plate as wide as a name, with any mark after it."""
     pad, (left, right) = name.size // 2, (_lettering(span.text, span.size, span.bold) for span in (name, mark))
-    image = Image.new("RGBA", (width, left.height + pad), (*ground, 255))
+    image = Image.new("RGBA", (width := left.width + right.width + 2 * pad, left.height + pad), (*ground, 255))
     image.paste((*name.colour, 255), (pad, pad // 2), left)
-    image.paste((*mark.colour, 255), (width - pad // 2 - right.width, pad // 2), right)
+    image.paste((*mark.colour, 255), (width - pad - right.width, pad // 2), right)
     return _as_sprite(image, pad)
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from livefaces.errors import UnusableInput
 from livefaces.settings import Progress
+from livefaces.shipped import CALIBRATION
 from livefaces.sources.photos import photos_by_folder
 from livefaces.vision.models import FeatureModel
 from livefaces.vision.subjects import digests, map_subjects, overlaps, person_in
@@ -53,5 +53,5 @@ class PeopleSet:
 def sets_fitted_on(paths: Sequence[Path]) -> set[str]:
     """The names of the sets behind the shipped verifiers and calibration that these photos come from."""
     own = digests(paths)
-    with (files("livefaces.calibration") / "photos.npz").open("rb") as file, np.load(file) as shipped:
+    with (CALIBRATION / "photos.npz").open("rb") as file, np.load(file) as shipped:
         return {name for name in shipped if overlaps(own, shipped[name])}

@@ -11,12 +11,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
 from livefaces.errors import UnusableInput
+from livefaces.shipped import CALIBRATION
 from livefaces.storage.formats import check_version, reading
 from livefaces.storage.home import replacing
 from livefaces.vision.models import FeatureModel
@@ -134,7 +134,7 @@ def shipped_calibration(model: FeatureModel, without: str | None = None) -> Cali
 
 @cache
 def _shipped_fits(model: str) -> dict:
-    return json.loads((files("livefaces.calibration") / f"{model}.json").read_text())
+    return json.loads((CALIBRATION / f"{model}.json").read_text())
 
 
 def site_path(home: Path, key: str) -> Path:

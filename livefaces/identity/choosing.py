@@ -11,7 +11,7 @@ from livefaces.vision.quality import Flaw, flaws, measure
 _QUALITY_LIMITS = 0.55, 0.35
 """From which it is good, and under which it is unusable."""
 _FACE_LIKE_PRESENCE = 7.0
-"""Both networks doubt an animal. Of 600 usable portraits, one has less presence than this and is also poor."""
+"""Both networks doubt an animal, though its picture is sharp. They do so for at most 1 in 600 usable portraits."""
 BYSTANDER_SHARE = 0.5
 """A face under this share of the largest one's width is a bystander's."""
 
@@ -42,6 +42,8 @@ def chosen_index(count: int, number: int | None) -> int:
 def capture_flaws(face: Face) -> list[Flaw]:
     """What falls short of good in a face to enrol, the worst first."""
     found, (good, unusable) = flaws(measure(face)), _QUALITY_LIMITS
+    if not found and face.presence < _FACE_LIKE_PRESENCE and quality(face) < good:
+        return [Flaw("This does not look like a person's face. Use a plain photo, without a mask.", True, 1.0)]
     if (severity := (quality(face) - good) / (unusable - good)) > 0:
         advice = "Take off any mask or sunglasses, and face the light."
         unclear = Flaw(
@@ -49,8 +51,6 @@ def capture_flaws(face: Face) -> list[Flaw]:
         )
         # Where a cause has been measured, it is the better advice.
         found.insert(0 if unclear.fatal and not (found and found[0].fatal) else len(found), unclear)
-    if face.presence < _FACE_LIKE_PRESENCE and quality(face) < good and not (found and found[0].fatal):
-        found.insert(0, Flaw("This does not look like a person's face. Use a plain, clear photo.", True, 1.0))
     if not found and not is_convincing(face):
         found.append(Flaw("This may not be a real person's face. Use a plain photo.", fatal=False, severity=0.5))
     return found

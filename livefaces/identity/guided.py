@@ -27,12 +27,21 @@ PATIENCE_S = 20.0
 
 
 class GuidedCapture:
-    """Give it frames until its guidance is done, then take its `views`."""
+    """Give it frames until its guidance is done, then take its `views`.
 
-    def __init__(self, face_number: int | None = None, patience_s: float | None = None) -> None:
+    With `only`, it starts from that face and takes nobody else. Otherwise it takes whoever sat down last.
+    """
+
+    def __init__(
+        self, face_number: int | None = None, patience_s: float | None = None, only: Face | None = None
+    ) -> None:
         self._number, self._patience_s, self._tracker = face_number, patience_s, Tracker()
         self._best = BestViews()
         self._mean: MeanEmbedding | None = None
+        self._only = None if only is None else embedding(only)
+        if only:
+            self._best.offer(only, float("-inf"))
+            self._mean = MeanEmbedding(embedding(only))
         self._refusal: LivefacesError = UnusableInput("No frame arrived.")
         self._started_s: float | None = None
         self._good_since_s: float | None = None
@@ -40,15 +49,19 @@ class GuidedCapture:
     def consider(self, frame: Frame, areas: Areas = EVERYWHERE) -> Guidance:
         """Keeps the frame's face if it is among the best, and says what would make it better."""
         self._started_s = frame.time_s if self._started_s is None else self._started_s
-        is_late = self._patience_s is not None and frame.time_s > self._started_s + self._patience_s
+        is_late = self._patience_s is not None and frame.time_s >= self._started_s + self._patience_s
         self._tracker.areas = areas
         faces = [sighting.face for sighting in self._tracker.update(frame.image_bgr, frame.time_s, frame.afresh)]
+        if self._only is not None:
+            faces = [one for one in faces if is_same_person(embedding(one), self._only, Context.BEYOND_DOUBT)]
         try:
             face = choose_face(faces, self._number)
         except LivefacesError as refusal:
             self._refusal, self._good_since_s = refusal, None
             return Guidance(None, str(refusal), is_done=is_late)
-        if self._mean and is_same_person(embedding(face), self._mean.vector, Context.BEYOND_DOUBT):
+        if self._mean and (
+            self._only is not None or is_same_person(embedding(face), self._mean.vector, Context.BEYOND_DOUBT)
+        ):
             self._mean.add(embedding(face))
         elif self._mean and quality(face) < min(USABLE_QUALITY, self._mean.quality):
             self._good_since_s = None

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from livefaces.errors import Unavailable
+from livefaces.errors import LivefacesError, Unavailable
 from livefaces.identity.calibration import check_false_accept, load_calibration, site_revision
 from livefaces.identity.matcher import Matcher
 from livefaces.identity.scorer import scorer_for
@@ -16,6 +17,7 @@ from livefaces.settings import Progress, Settings, no_progress
 from livefaces.storage.formats import reading
 from livefaces.storage.gallery import StoredGallery, TemplateKind
 from livefaces.vision.captures import as_views
+from livefaces.vision.crops import network_crop
 from livefaces.vision.face import Face
 from livefaces.vision.models import FeatureModel
 from livefaces.vision.table import load_model
@@ -45,6 +47,12 @@ class GalleryIndex:
         with reading("gallery", self.gallery.path):
             return as_views(capture) if capture else [None]
 
+    def aligned_face(self, capture_id: int) -> np.ndarray | None:
+        """A capture's best view as a small square, unless it has been removed or cannot be read."""
+        with suppress(LivefacesError):
+            return network_crop(face) if (face := self.views(capture_id)[0]) else None
+        return None
+
     def templates(self) -> tuple[list[int], list[str], np.ndarray]:
         """Each capture's id, name and template."""
         size = self.model.template_type.itemsize
@@ -67,8 +75,9 @@ class GalleryIndex:
     def matcher(self) -> Matcher:
         """A snapshot of the gallery as it is now. It is empty for a network that has not been calibrated."""
         if self.is_calibrated:
-            matcher = self.matcher_of(*self.templates()[1:])
-            matcher.directory = self.gallery.directory()
+            ids, names, templates = self.templates()
+            matcher = self.matcher_of(names, templates)
+            matcher.capture_ids, matcher.directory = ids, self.gallery.directory()
             return matcher
         logger.warning("%s", self._uncalibrated())
         return self._matcher([], np.zeros(0, self.model.template_type)).emptied()

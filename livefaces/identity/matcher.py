@@ -1,5 +1,6 @@
 """Naming a face: minimum reconstruction error picks the candidates, and verification accepts one or none."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from livefaces.identity.scorer import Scorer
 from livefaces.storage.people import Directory
 from livefaces.subspaces.reconstruction import Subspaces
 
-_LISTED_CANDIDATES = 5
+_LISTED_CANDIDATES, _FEWEST_RIVALS = 5, 3
 _PEOPLE_FOR_A_LEVEL = 256
 _LOOK_ALIKE_CLEARANCE_Z, _MOST_FOR_A_LOOK_ALIKE_Z = 0.05, 0.25
 """A face must be more like a person than their nearest look-alike in the gallery is, within bounds."""
@@ -25,6 +26,22 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """An enrolled person who is near a face by reconstruction error. Only the nearest few are verified."""
+
+    name: str
+    capture: int | None
+    """The id of the capture that these numbers are for."""
+    error: float
+    before_cca: float | None = None
+    """The cosine of the centred features."""
+    after_cca: float | None = None
+    """The cosine in the CCA space."""
+    score: float | None = None
+    """The two together, allowing for the pictures' quality."""
+
+
+@dataclass(frozen=True)
 class Check:
     """One comparison of a face with the gallery."""
 
@@ -35,6 +52,8 @@ class Check:
     is_unlike: bool = False
     """The score is one that strangers commonly reach, so this is no near miss."""
     candidates: tuple[Candidate, ...] = ()
+    rivals: tuple[Rival, ...] = ()
+    """The nearest by reconstruction error first."""
 
     @property
     def threshold(self) -> float:
@@ -53,6 +72,10 @@ class Comparison:
     scores: np.ndarray
     margins: np.ndarray
     """(n_probes,): by how much the most alike person passes, on the best of their captures. This is the verdict."""
+    errors: np.ndarray
+    """(n_probes, n_templates)"""
+    cosines: np.ndarray
+    """(2, n_probes, n_candidates): before and after CCA."""
 
 
 class Matcher:
@@ -77,6 +100,8 @@ class Matcher:
         self.level = calibration.level(units[np.triu_indices(len(sampled), 1)], len(sampled))
         self._units_needed = calibration.units_needed(self.level, max_false_accept, len(names))
         self._look_alike_z = np.full(len(names), np.nan)
+        self.capture_ids: Sequence[int] = ()
+        """Each template's capture, where it is from a gallery."""
         self.directory: Directory | None = Directory.of(self.names)
         """None if this stands in for a gallery that cannot be used, so that nobody can be called a stranger."""
 
@@ -87,17 +112,18 @@ class Matcher:
             errors[~among] = np.inf
         count = min(self.scorer.settings.candidates, len(self.names))
         rows = np.argpartition(errors, count - 1, axis=1)[:, :count]
-        scores = self.scorer.score(self.templates[rows], probes[:, None])
+        cosines = self.scorer.cosines(templates := self.templates[rows], probes[:, None])
+        scores = self.scorer.mixed(*cosines, templates, probes[:, None])
         scores[np.isinf(np.take_along_axis(errors, rows, axis=1))] = -1
         # By score, not by margin: a face must never get the name of someone whom it resembles less.
         order = np.argsort(-scores, axis=1, kind="stable")
-        rows, scores = (np.take_along_axis(values, order, axis=1) for values in (rows, scores))
+        rows, scores, *both = (np.take_along_axis(values, order, axis=1) for values in (rows, scores, *cosines))
         probe, place = np.nonzero(self._person[rows] == self._person[rows[:, :1]])
         # With rows left out, the look-alike of a template may be the very face that is being tried.
         thresholds = self.thresholds(rows[probe, place], probes[probe], with_look_alikes=among is None)
         margins = np.full(len(probes), -np.inf)
         np.maximum.at(margins, probe, scores[probe, place] - thresholds)
-        return Comparison(rows, scores, margins)
+        return Comparison(rows, scores, margins, errors, np.array(both))
 
     def check(self, probe: np.ndarray, among: np.ndarray | None = None) -> Check:
         """Compares one face with everyone, or with the rows marked in `among`."""
@@ -108,7 +134,22 @@ class Matcher:
         candidates = tuple(Candidate(name, score) for name, score in best_scores.items())[:_LISTED_CANDIDATES]
         one_in_200 = self.level * self.calibration.unit(self.templates[found.rows[0, 0]], probe)
         is_unlike = bool(fisher_z(found.scores[0, 0]) < one_in_200)
-        return Check(candidates[0].name, candidates[0].score, float(found.margins[0]), is_unlike, candidates)
+        return Check(
+            candidates[0].name, candidates[0].score, float(found.margins[0]), is_unlike, candidates, self._rivals(found)
+        )
+
+    def _rivals(self, found: Comparison) -> tuple[Rival, ...]:
+        """Each verified person's best capture and, if those are few, the next nearest people."""
+        errors, rivals = found.errors[0], dict[str, Rival]()
+        verified = zip(found.rows[0].tolist(), *found.cosines[:, 0].tolist(), found.scores[0].tolist(), strict=True)
+        others = np.argsort(errors)[:_FEWEST_RIVALS].tolist() if len(found.rows[0]) < _FEWEST_RIVALS else []
+        for row, *numbers in (*verified, *zip(others)):
+            if self.names[row] not in rivals and errors[row] < np.inf:
+                capture = self.capture_ids[row] if self.capture_ids else None
+                rivals[self.names[row]] = Rival(
+                    self.names[row], capture, float(errors[row]), *(round(one, 3) for one in numbers)
+                )
+        return tuple(sorted(rivals.values(), key=lambda rival: rival.error))
 
     def thresholds(self, rows: np.ndarray, probes: np.ndarray, with_look_alikes: bool = True) -> np.ndarray:
         """What each probe must score against the template of its row."""
@@ -117,6 +158,11 @@ class Matcher:
             raised_z = self._look_alikes(rows) + _LOOK_ALIKE_CLEARANCE_Z
             needed_z = np.clip(raised_z, needed_z, needed_z + _MOST_FOR_A_LOOK_ALIKE_Z)
         return self.calibration.as_score(needed_z)
+
+    @property
+    def fingerprint(self) -> int:
+        """A checksum of who is enrolled, and with how many captures."""
+        return zlib.crc32(ascii(sorted(self.names)).encode())
 
     def rows_of(self, name: str) -> np.ndarray:
         """(n_templates,): which are this person's."""

@@ -83,15 +83,16 @@ class Scorer:
 
     def score(self, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """How alike each template and probe are, from -1 to 1. The two arrays are broadcast against each other."""
-        return self._mixed(*self.cosines(templates, probes), templates, probes)
+        return self.mixed(*self.cosines(templates, probes), templates, probes)
 
     def between(self, templates: np.ndarray) -> np.ndarray:
         """The (n, n) scores of enrolled faces against each other, without the step within their subspaces."""
         centred = self._centred(templates["pair"], self.bare_mean)
         plain, in_cca = unit_length(centred), unit_length(centred @ self.weights)
-        return self._mixed(plain @ plain.T, in_cca @ in_cca.T, templates[:, None], templates)
+        return self.mixed(plain @ plain.T, in_cca @ in_cca.T, templates[:, None], templates)
 
-    def _mixed(self, plain: np.ndarray, in_cca: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    def mixed(self, plain: np.ndarray, in_cca: np.ndarray, templates: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """The score from the two cosines."""
         scores = plain + self.settings.cca_share * (in_cca - plain)
         less_clear = np.minimum(templates["quality"], probes["quality"])
         scores /= np.clip(less_clear / self.usual_quality, *_QUALITY_RATIOS) ** self.settings.quality_power

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from livefaces.drawing.overlay import Extras, Overlay
 from livefaces.outputs.video import VideoOutput
 from livefaces.pipeline.events import Event
@@ -63,8 +65,11 @@ class FileSink(ExitStack):
     def write(self, analysis: Analysis) -> None:
         _write_line(self._results, analysis.result.to_json)
         if self._video:
-            picture = self.overlay.draw(analysis.frame.image_bgr, analysis.result.faces, self.extras)
-            self._video.write(picture, analysis.frame.time_s)
+            self._video.write(self.filmed(analysis), analysis.frame.time_s)
+
+    def filmed(self, analysis: Analysis) -> np.ndarray:
+        """What goes into the video."""
+        return self.overlay.draw(analysis.frame.image_bgr, analysis.result.faces, self.extras)
 
 
 def _write_line(file: IO[str] | None, as_json: Callable[[], str]) -> None:

@@ -83,6 +83,10 @@ class Pipeline:
     def areas(self, areas: Areas) -> None:
         self._tracker.areas = areas
 
+    @property
+    def gallery_fingerprint(self) -> int:
+        return self._current_matcher().fingerprint
+
     def directory(self) -> Directory | None:
         """Who is who now, for a moment without a frame."""
         return self._current_matcher().directory
@@ -194,8 +198,9 @@ class Pipeline:
                 threshold=round(check.threshold, 3) if check else None,
                 live=verdict.is_live or None,
             )
-            candidates = check.candidates if check else ()
-            faces.append(face._attach(FaceDetail(picture, verdict.face.landmarks, self.model, candidates)))
+            faces.append(
+                face._attach(FaceDetail(picture, verdict.face.landmarks, self.model, check, verdict.readings.latest))
+            )
         return FrameResult(frame.source, frame.index, frame.time_s, self.model.name, tuple(faces))._attach(
             FrameDetail(picture, _with_overlay)
         )

@@ -18,6 +18,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from pydantic_core import from_json
 
 from livefaces.areas import Rectangle
+from livefaces.attributes.attribute import Attribute
 from livefaces.errors import Conflict, NotFound, UnusableInput
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.visit_tracker import VisitTracker
@@ -31,7 +32,7 @@ from livefaces.storage.outputs import check_outputs
 
 VERSION = 2
 HEADER, FRAMES, INDEX, RESULTS = "recording.json", "frames.mjpeg", "frames.txt", "results.jsonl"
-EVENTS = "events.jsonl"
+EVENTS, _ATTRIBUTES = "events.jsonl", "attribute-*.npz"
 _MAX_LINE, _MAX_JPEG = 1 << 20, 1 << 26
 _JPEG_QUALITY = 92
 _RESULT_TYPE, _EVENT_TYPE = TypeAdapter(FrameResult), TypeAdapter(Event)
@@ -53,6 +54,8 @@ class Header(BaseModel):
     leave_after: float = Field(Settings.leave_after, gt=0)
     ignore: list[Rectangle] = Field(default_factory=list)
     min_face: int = 0
+    gallery: int | None = None
+    """A checksum of who was enrolled."""
     frames: int | None = None
     """Set when the recording ends in good order."""
 
@@ -96,10 +99,14 @@ def refuse_used_folder(folder: Path, overwrite: bool, inputs: Sequence[Path] = (
 class Recorder:
     """Writes a recording. It follows the visits by itself, as a replay knows nothing of who came before it began."""
 
-    def __init__(self, folder: Path, header: Header) -> None:
+    def __init__(self, folder: Path, header: Header, taught: Sequence[Attribute] = ()) -> None:
         self.folder, self._header, self._count = folder, header, 0
         private_folder(folder).chmod(0o700)
         self._write_header()
+        for earlier in folder.glob(_ATTRIBUTES):
+            earlier.unlink()
+        for number, attribute in enumerate(taught, start=1):
+            attribute.save(folder / _ATTRIBUTES.replace("*", str(number)))
         self._files = [open_private(folder / name, "wb") for name in (FRAMES, INDEX, RESULTS)]
         self._events, self._visits = open_private(folder / EVENTS, "wb"), VisitTracker(header.leave_after)
 
@@ -175,7 +182,15 @@ class Recording:
                 events.setdefault(fields["frame"], []).append(replace(event, camera=str(fields["camera"])))
         return events
 
+    def taught_attributes(self) -> list[Attribute]:
+        """The copies that it holds of the taught attributes that it used."""
+        return list(map(Attribute.load, self.folder.glob(_ATTRIBUTES)))
+
     def __iter__(self) -> Iterator[tuple[Frame, FrameResult]]:
+        return self.frames()
+
+    def frames(self, start: int = 0) -> Iterator[tuple[Frame, FrameResult]]:
+        """The frames from this place on."""
         began_at, count = (self.folder / HEADER).stat().st_mtime, 0
         with (
             reading("recording", self.folder),
@@ -185,6 +200,9 @@ class Recording:
         ):
             for entry, line in zip(_whole_lines(index), _whole_lines(results), strict=False):
                 number, time_s, afresh, size, checksum, *wall_time = entry.split()  # version 1 has no wall time
+                if (count := count + 1) <= start:
+                    frames.seek(int(size), io.SEEK_CUR)
+                    continue
                 jpeg = frames.read(min(abs(int(size)), _MAX_JPEG))
                 if zlib.crc32(jpeg) != int(checksum) or not 0 <= float(time_s) < 1e9:
                     raise ValueError(f"frame {int(number)} is damaged or missing")
@@ -202,7 +220,6 @@ class Recording:
                     jpeg=jpeg,
                 )
                 yield frame, RecordedResult.of(line)
-                count += 1
             if count < (self.header.frames or 1):
                 raise ValueError(f"it ends after {count} of {self.header.frames or 'its'} frames")
 

@@ -1,5 +1,6 @@
 """A recording as a test: run it again, and compare."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from livefaces.areas import Areas
-from livefaces.attributes.library import choose_attributes
+from livefaces.attributes.library import choose_attributes, taught_path
 from livefaces.errors import ReplayMismatch
 from livefaces.identity.importing import matcher_of_export
 from livefaces.identity.index import GalleryIndex
@@ -21,16 +22,48 @@ from livefaces.sources.frame import Frame
 from livefaces.sources.supplied import SuppliedFrames
 
 
-def play(recording: Recording, sink: Sink) -> Iterator[Analysis]:
-    """The frames with their recorded results. The sink gets those and the recorded events as they come."""
-    events = recording.events() or {}
-    for frame, result in recording:
-        for event in events.get(frame.index, ()):
-            sink.announce(event)
-        sink.write(analysis := Analysis(frame, result))
-        yield analysis
-    for event in events.get(None, ()):
-        sink.announce(event)
+class Playback:
+    """Iterates over a recording's frames with their recorded results, and can be moved about meanwhile.
+
+    The sink gets each result and event once and in order, whatever is skipped or shown again.
+    """
+
+    def __init__(self, recording: Recording, sink: Sink) -> None:
+        self._recording, self._sink, self._events = recording, sink, recording.events() or {}
+        self._times_s: list[float] = []
+        self._place, self._hidden_until_s = 0, 0.0
+        self._restart_at: int | None = 0
+
+    def step_back(self) -> None:
+        self._restart_at = max(0, self._place - 1)
+
+    def seek(self, by_s: float) -> None:
+        self._hidden_until_s = self._times_s[self._place] + by_s
+        self._restart_at = min(bisect_left(self._times_s, self._hidden_until_s), len(self._times_s) - 1)
+
+    def __iter__(self) -> Iterator[Analysis]:
+        while (start := self._restart_at) is not None:
+            self._restart_at, hidden = None, None
+            for place, (frame, result) in enumerate(self._recording.frames(start), start):
+                self._place, analysis = place, Analysis(frame, result)
+                if self._place == len(self._times_s):
+                    self._times_s.append(frame.time_s)
+                    self._announce(frame.index)
+                    self._sink.write(analysis)
+                if hidden := analysis if frame.time_s < self._hidden_until_s else None:
+                    continue
+                self._hidden_until_s = 0.0
+                yield analysis
+                if self._restart_at is not None:
+                    break
+            if hidden:  # a seek past the end stops at the last frame
+                self._hidden_until_s = 0.0
+                yield hidden
+        self._announce(None)
+
+    def _announce(self, frame: int | None) -> None:
+        for event in self._events.get(frame, ()):
+            self._sink.announce(event)
 
 
 class Replay:
@@ -52,7 +85,11 @@ class Replay:
         self._matcher = matcher = matcher_of_export(index, export) if export else index.matcher()
         self._results, self._events = deque[FrameResult](), list[Event]()
         self._recorded_events = None if names_only else recording.events()
-        attributes = choose_attributes(header.attributes, home, index.model.on_pixels)
+        self._has_other_names = False
+        own = {one.name: one for one in recording.taught_attributes() if not taught_path(home, one.name).exists()}
+        attributes = [
+            own.get(name) or choose_attributes([name], home, index.model.on_pixels)[0] for name in header.attributes
+        ]
         pipeline = Pipeline(index.model, lambda: matcher, attributes, header.first_track, header.require_live)
         pipeline.areas = Areas.of(header.ignore, header.min_face)
         self.session = Session(SuppliedFrames(self._frames(), may_be_read_ahead=True), pipeline, settings)
@@ -60,15 +97,32 @@ class Replay:
 
     def checked(self) -> Iterator[Analysis]:
         """Each frame's analysis. Raises ReplayMismatch at the first result or event that is not the recorded one."""
-        for analysis in filter(None, self.session.analyses()):
-            recorded, frame = self._results.popleft(), analysis.frame
-            if found := list(differences(recorded, analysis.result, self._names_only)):
-                cause = _missing_people(recorded, self._matcher.people) or "; ".join(found[:4])
-                raise ReplayMismatch(f"Frame {frame.index} (at {frame.time_s:.2f} s) differs: {cause}.")
-            self._check_events(frame.index)
-            yield analysis
-        self.session.end_visits()
-        self._check_events(None)
+        analyses = filter(None, self.session.analyses())
+        try:
+            for analysis in analyses:
+                recorded, frame = self._results.popleft(), analysis.frame
+                if found := list(differences(recorded, analysis.result, self._names_only)):
+                    self._has_other_names = any(differences(recorded, analysis.result, names_only=True))
+                    cause = _missing_people(recorded, self._matcher.people) or "; ".join(found[:4])
+                    raise ReplayMismatch(f"Frame {frame.index} (at {frame.time_s:.2f} s) differs: {cause}.")
+                self._check_events(frame.index)
+                yield analysis
+            self.session.end_visits()
+            self._check_events(None)
+        except ReplayMismatch as mismatch:
+            raise ReplayMismatch(f"{mismatch}{self._advice(analyses)}") from None
+
+    def _advice(self, rest: Iterator[Analysis]) -> str:
+        """Which option would help. To know that every name is the same, the rest is replayed too."""
+        advice, recorded_with = "", self._recording.header.gallery
+        if recorded_with not in (None, self._matcher.fingerprint):
+            advice += " The gallery differs from the one that it was recorded with: --gallery takes an export of that."
+        others = (any(differences(self._results.popleft(), one.result, names_only=True)) for one in rest)
+        if not (self._has_other_names or any(others)):
+            advice += (
+                " Every frame has the recorded names, and only scores or other fields differ: --names-only passes."
+            )
+        return advice
 
     def _frames(self) -> Iterator[Frame]:
         for frame, result in self._recording:

@@ -12,6 +12,7 @@ from itertools import product
 from pathlib import Path
 from typing import Protocol
 
+from livefaces.attributes.library import taught_path
 from livefaces.pipeline.clips import ClipBuffer
 from livefaces.pipeline.events import Event
 from livefaces.pipeline.history_writer import HistoryWriter
@@ -91,9 +92,11 @@ class Session(ExitStack):
             require_live=self._settings.require_live,
             leave_after=self._settings.leave_after,
             ignore=list(self.pipeline.areas.ignore),
+            gallery=self.pipeline.gallery_fingerprint,
             min_face=self.pipeline.areas.min_face,
         )
-        self.recorder, self._start_afresh = Recorder(folder, header), True
+        taught = [one for one in self.pipeline.attributes if taught_path(self._settings.home, one.name).exists()]
+        self.recorder, self._start_afresh = Recorder(folder, header, taught), True
 
     def stop_recording(self) -> None:
         recorder, self.recorder = self.recorder, None

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -144,12 +144,7 @@ class CameraWorker:
     def _draw(self, analysis: Analysis, width: int) -> bytes:
         image = analysis.frame.image_bgr
         scale = min(1.0, width / image.shape[1])
-        faces = [
-            replace(face, box=(round(scale * x), round(scale * y), round(scale * across), round(scale * down)))
-            for face in analysis.result.faces
-            for x, y, across, down in [face.box]
-        ]
-        picture = self._overlay.draw(cv2.resize(image, None, fx=scale, fy=scale), faces, Extras())
+        picture = self._overlay.draw(image, analysis.result.faces, Extras(), scale=scale)
         return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
 
     def _keep_watching(self) -> None:

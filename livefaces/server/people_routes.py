@@ -8,7 +8,6 @@ from typing import Annotated
 import cv2
 from fastapi import APIRouter, Body, File, Form, Path, Query, Response
 
-from livefaces.areas import Rectangle
 from livefaces.errors import NotFound, UnusableInput
 from livefaces.identity.admitting import Enrolled
 from livefaces.identity.choosing import main_faces
@@ -41,8 +40,8 @@ class ListedPerson(Person):
 class FacesInPhoto:
     picture: str
     """The photo upright and small, as a data address."""
-    faces: list[Rectangle]
-    """Those that can be enrolled, in the order that `face` counts them, in shares of the picture."""
+    faces: list[list[float]]
+    """Those that can be enrolled, in the order that `face` counts them, as x, y, width and height from 0 to 1."""
 
 
 @router.post("/identify", dependencies=AT_WORK)
@@ -58,7 +57,7 @@ def faces_to_choose_from(image: Annotated[bytes, File(description="A photo.")]) 
     boxes = (face.box for face in main_faces(find_faces(picture)))
     scale = min(1.0, _PREVIEW_SIDE / max(width, height))
     jpeg = cv2.imencode(".jpg", cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))[1]
-    shares = [(x / width, y / height, across / width, down / height) for x, y, across, down in boxes]
+    shares = [[x / width, y / height, across / width, down / height] for x, y, across, down in boxes]
     return FacesInPhoto(f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}", shares)
 
 

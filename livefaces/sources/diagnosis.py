@@ -17,7 +17,8 @@ from livefaces.sources.addresses import shown_address
 from livefaces.sources.certificates import certificate_problem
 
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
-_WAIT_S, _LONGEST_LINE = 2.0, 1000
+_CONNECT_S, _ANSWER_S, _LONGEST_LINE = 2.0, 5.0, 1000
+"""A camera may pause before it refuses a login."""
 
 
 class LoginRefused(Unavailable):
@@ -63,7 +64,8 @@ def _status(parts: SplitResult) -> int:
 
 
 def _connect(parts: SplitResult) -> socket.socket:
-    connection = socket.create_connection(_host_and_port(parts), _WAIT_S)
+    connection = socket.create_connection(_host_and_port(parts), _CONNECT_S)
+    connection.settimeout(_ANSWER_S)
     if parts.scheme not in ("rtsps", "https"):
         return connection
     context = ssl.create_default_context(cafile=os.environ.get("SSL_CERT_FILE"))

@@ -23,7 +23,7 @@ WARM_UP_S = 4.0
 _BREAK_S = 5.0
 """A shorter wait may just be a slow stream, whose names are confirmed rather than forgotten."""
 _RETRY_S, _AFTER_A_BAD_FRAME_S, _TICK_S = 0.5, 0.02, 0.1
-_DROPS_BEFORE_RESTING = 3
+_DROPS_BEFORE_RESTING, _COVERED_S = 3, 60.0
 _AFTER_A_REFUSED_LOGIN_S, _LONGEST_LOGIN_WAIT_S = 125.0, 3600.0
 """Cameras lock an account after about five wrong logins, and each try costs two. The wait doubles."""
 _PAUSES_REMEMBERED, _STALLED_PAUSES = 4, 2.5
@@ -119,13 +119,13 @@ class LiveSource:
         capture, self._capture = self._capture, None
         login_wait_s = _AFTER_A_REFUSED_LOGIN_S
         while capture or not self._closed.is_set():
-            wait_s = _RETRY_S
+            wait_s, is_repeating_anew = _RETRY_S, False
             try:
                 if capture is None:
                     capture, self._is_after_break = self._reopen(), True
-                    self._take(self._warmed_up(capture))
+                    is_repeating_anew = not self._take(self._warmed_up(capture))
                 login_wait_s = _AFTER_A_REFUSED_LOGIN_S
-                self._read_until_it_fails(capture)
+                self._read_until_it_fails(capture, is_repeating_anew)
             except LoginRefused as error:
                 wait_s, login_wait_s = login_wait_s, min(2 * login_wait_s, _LONGEST_LOGIN_WAIT_S)
                 self._cause = f"{error} The next try is in {wait_s / 60:.0f} minutes, so that it does not lock up."
@@ -138,10 +138,15 @@ class LiveSource:
             self._pauses_s.clear()
             self._closed.wait(wait_s)
 
-    def _read_until_it_fails(self, capture: Capture) -> None:
-        changed_at = time.perf_counter()
-        while not self._closed.is_set() and time.perf_counter() - changed_at <= STALLED_S:
-            is_grabbed = grabbed(capture)
+    def _read_until_it_fails(self, capture: Capture, is_repeating_anew: bool) -> None:
+        began_at = changed_at = grabbed_at = time.perf_counter()
+        while not self._closed.is_set() and time.perf_counter() - grabbed_at <= STALLED_S:
+            # If opening it again has not ended a repeated picture, the lens is probably covered.
+            is_covered = is_repeating_anew and changed_at == began_at
+            if time.perf_counter() - changed_at > (_COVERED_S if is_covered else STALLED_S):
+                return
+            if is_grabbed := grabbed(capture):
+                grabbed_at = time.perf_counter()
             if is_grabbed and self._skips_frame():
                 changed_at = time.perf_counter()
             elif is_grabbed and (picture := retrieved(capture)) is not None:
@@ -163,7 +168,7 @@ class LiveSource:
     def _take(self, picture: np.ndarray) -> bool:
         """Hands a picture over, unless it is the last one again, as from an unplugged camera: noise never repeats."""
         if self._is_camera and np.array_equal(picture[_SAMPLED_ROWS], self._last_rows):
-            self._cause = f"{self.name} repeats one picture. {_AGAIN}"
+            self._cause = f"{self.name} repeats one picture, as if it is covered or unplugged. {_AGAIN}"
             return False
         self._last_rows, self._cause = picture[_SAMPLED_ROWS].copy(), f"{self.name} sends no pictures. {_AGAIN}"
         self._hand_over(picture)

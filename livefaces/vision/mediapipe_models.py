@@ -16,22 +16,23 @@ import cv2
 import numpy as np
 from google.protobuf import text_format
 
-# Importing the protocol buffers that the graphs below use lets their options be parsed.
-from mediapipe.calculators.core import split_vector_calculator_pb2  # noqa: F401
-from mediapipe.calculators.tensor import (  # noqa: F401
-    inference_calculator_pb2,
-    tensor_converter_calculator_pb2,
-    tensors_to_detections_calculator_pb2,
-)
-from mediapipe.calculators.tflite import ssd_anchors_calculator_pb2  # noqa: F401
-from mediapipe.calculators.util import non_max_suppression_calculator_pb2  # noqa: F401
-from mediapipe.framework.calculator_pb2 import CalculatorGraphConfig
-from mediapipe.python import CalculatorGraph, ImageFormat, packet_creator, packet_getter
-
 from livefaces.parallel import Pool
-from livefaces.quiet import mediapipe_messages_logged
+from livefaces.quiet import audio_left_out, mediapipe_messages_logged
 from livefaces.vision.face import FRAMING, MESH_POINTS, Face, Region
 from livefaces.vision.warp import warp
+
+with audio_left_out():
+    # Importing the protocol buffers that the graphs below use lets their options be parsed.
+    from mediapipe.calculators.core import split_vector_calculator_pb2  # noqa: F401
+    from mediapipe.calculators.tensor import (  # noqa: F401
+        inference_calculator_pb2,
+        tensor_converter_calculator_pb2,
+        tensors_to_detections_calculator_pb2,
+    )
+    from mediapipe.calculators.tflite import ssd_anchors_calculator_pb2  # noqa: F401
+    from mediapipe.calculators.util import non_max_suppression_calculator_pb2  # noqa: F401
+    from mediapipe.framework.calculator_pb2 import CalculatorGraphConfig
+    from mediapipe.python import CalculatorGraph, ImageFormat, packet_creator, packet_getter
 
 MIN_DETECTION_SCORE = 0.3
 """Low, to catch small faces: the landmark model has the last word on each detection."""

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 import cv2
@@ -13,6 +12,7 @@ import numpy as np
 from livefaces.errors import UnusableInput
 from livefaces.parallel import Pool
 from livefaces.quiet import quieten_opencv
+from livefaces.shipped import MODELS
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
 import onnxruntime
@@ -23,7 +23,7 @@ FOREIGN_SIDE = 112
 
 
 def shipped_file(name: str) -> Path:
-    return Path(str(files("livefaces.models") / name))
+    return MODELS / name
 
 
 def _planes_rgb(crop_bgr: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import finish
 from faces import COLLINS
 
 import livefaces
@@ -71,3 +72,16 @@ def test_the_summary_says_how_many_names_it_leaves_out(cli, capsys):
     presenter.write(analysis)
     presenter.present([analysis])
     assert "and 31 more (41 people in all)" in capsys.readouterr().err
+
+
+def test_audio_is_never_loaded(start, tmp_path, monkeypatch):
+    (tmp_path / "sounddevice.py").write_text("raise RuntimeError('PortAudio has no device')")
+    assert finish(start("identify", COLLINS)).status == 0
+
+
+def test_without_a_desktop_on_windows_it_goes_on_without_a_window(monkeypatch):
+    from livefaces.drawing import window
+
+    monkeypatch.setattr(window.sys, "platform", "win32")
+    monkeypatch.setattr(window, "_trial_opens", lambda: False)
+    assert "no display" in window.display_problem()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from livefaces import AttributeResult, FaceResult
 from livefaces.drawing import text
 from livefaces.drawing.cards import GREEN, tags
-from livefaces.drawing.layout import shared_area
+from livefaces.drawing.layout import covered, is_nearest, shared_area
 from livefaces.drawing.overlay import Extras, Overlay
 
 TRAITS = {"expression": AttributeResult("happy", 0.9), "glasses": AttributeResult("no", 0.9)}
@@ -25,7 +25,7 @@ def named(track, box, name="Ada"):
     st.lists(st.tuples(st.floats(0, 0.9), st.floats(0, 0.9), st.integers(1, 100)), max_size=10),
     st.booleans(),
 )
-def test_labels_stay_inside_the_picture_and_off_each_other_and_off_every_face(size_wh, faces, mirrored):
+def test_labels_stay_inside_the_picture(size_wh, faces, mirrored):
     width, height = size_wh
     results = [
         named(n, (int(x * width), int(y * height), 45, 45), "W" * length) for n, (x, y, length) in enumerate(faces)
@@ -34,18 +34,27 @@ def test_labels_stay_inside_the_picture_and_off_each_other_and_off_every_face(si
     overlay.draw(image, results, Extras("30 fps", recording=True))
     assert len(overlay.labels) == len(faces) + 2 and not image.any()
     assert all(shared_area(label, (0, 0, width, height)) == label[2] * label[3] for label in overlay.labels)
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 3)), max_size=12, unique=True), st.booleans())
+def test_in_a_crowd_each_name_is_nearest_to_its_own_face_and_covers_no_other(places, mirrored):
+    results = [
+        FaceResult(n, (20 + 100 * x, 40 + 105 * y, 60, 70), "known", "Ada", 0.8, {}) for n, (x, y) in enumerate(places)
+    ]
+    (overlay := Overlay(mirrored)).draw(np.zeros((480, 640, 3), np.uint8), results, Extras())
+    faces = [overlay.shown(result.box, 640) for result in results]
     assert not any(shared_area(a, b) for a, b in itertools.combinations(overlay.labels, 2))
-    faces = [overlay.shown(result.box, width) for result in results]
-    assert not any(shared_area(card, face) for card in overlay.labels[2:] for face in faces)
+    for label, face in zip(overlay.labels, faces, strict=True):
+        assert is_nearest(label, face, faces) and not covered(label, [one for one in faces if one != face])
 
 
-def test_a_card_keeps_its_place_and_size_while_its_labels_change():
+def test_a_card_keeps_its_side_and_is_as_wide_as_its_name_while_its_labels_change():
     overlay, image, rooms = Overlay(False), np.zeros((480, 640, 3), np.uint8), set()
     for status, name, label in (("checking", None, None), ("unknown", None, "surprised"), ("known", "Ada", "neutral")):
         face = FaceResult(1, (300, 300, 100, 120), status, name, 0.5, {"expression": AttributeResult(label, 0.9)})
         overlay.draw(image, [face], Extras())
-        rooms.add(tuple(overlay.labels))
-    assert len(rooms) == 1
+        rooms.add(overlay.labels[0])
+    assert len({top for _, top, _, _ in rooms}) == 1 and min(width for _, _, width, _ in rooms) < 55
 
 
 def test_panels_make_way_for_a_face():
@@ -63,6 +72,7 @@ def test_only_what_is_there_is_shown_until_details_are_asked_for():
     )
     assert tags(face, details=False, mirrored=False) == ["makeup", "hat"]
     assert tags(face, details=True, mirrored=False) == [
+        "nearest: Ada",
         "0.30 of 0.45 needed",
         "no glasses",
         "makeup",

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +29,8 @@ def test_the_demo_saves_its_video_and_leaves_no_gallery(cli, home):
     assert "generated" in outcome.err and "livefaces-demo.mp4" in outcome.err
     assert Path("livefaces-demo.mp4").stat().st_size > 100_000 and not home.exists()
     assert all(sorted(names_in(line), key=bool) == [None, "Eileen Collins"] for line in outcome.lines[8:])
+    hers = [min(line["faces"], key=lambda face: face["box"]) for line in outcome.lines[8:]]
+    assert [hers[place]["attributes"]["makeup"]["label"] for place in (30, -89, -1)] == ["no", "yes", "yes"]
 
 
 class Screen:
@@ -57,21 +58,15 @@ class Screen:
         window = wait_for(lambda: self.xdotool("search", "--onlyvisible", "--name", "^livefaces$"))[0]
         self.xdotool("mousemove", "300", "300", "windowfocus", window, "key", "--delay", "250", *keys)
 
-    def press_until(self, key, has_worked):
-        """On a busy machine a key can be lost, so it is pressed again after a long wait."""
-        for _ in range(4):
-            self.press(key)
-            again_at = time.monotonic() + 15
-            wait_for(lambda again_at=again_at: has_worked() or time.monotonic() > again_at)
-            if has_worked():
-                return
-        raise AssertionError(f"{key} had no effect")
+    def press_and_see(self, key, has_worked):
+        self.press(key)
+        wait_for(has_worked, f"the effect of {key}")
 
     def type(self, *keys):
         """Waits for each key to show in the line at the bottom."""
         for key in keys:
             before = self.grab()[330:]
-            self.press_until(key, lambda before=before: (self.grab()[330:] != before).any())
+            self.press_and_see(key, lambda before=before: (self.grab()[330:] != before).any())
 
     def grab(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.display))[..., ::-1].astype(int)
@@ -98,23 +93,23 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     wait_for(lambda: screen.count(GREEN) > 1000, "the name")
     assert [person.name for person in Gallery().people()] == ["Ada"]
 
-    screen.press_until("r", lambda: screen.count(RED) > 600)
+    screen.press_and_see("r", lambda: screen.count(RED) > 600)
     wait_for(
         lambda: any(
             names_in(line) == ["Ada"] for path in Path().glob("recording-*/*.jsonl") for line in results_in(path)
         )
     )
-    screen.press_until("r", lambda: screen.count(RED) < 300)
+    screen.press_and_see("r", lambda: screen.count(RED) < 300)
     assert livefaces.check_replay(next(Path().glob("recording-*"))) > 1
 
-    screen.press_until("space", lambda: (screen.grab()[10:25, 250:330] < 60).any())  # the longer status line
-    for key in "alch":
+    screen.press_and_see("space", lambda: (screen.grab()[10:25, 250:330] < 60).any())  # the longer status line
+    for key in "alchw":
         before = screen.grab()
-        screen.press_until(key, lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300)
+        screen.press_and_see(key, lambda before=before: (screen.grab() != before).any(axis=2).sum() > 300)
     paused_at = len(results_in("out.jsonl"))
     for steps, key in enumerate(("n", "Right"), start=1):
-        screen.press_until(key, lambda steps=steps: len(results_in("out.jsonl")) == paused_at + steps)
-    screen.press_until("q", lambda: run.poll() is not None)
+        screen.press_and_see(key, lambda steps=steps: len(results_in("out.jsonl")) == paused_at + steps)
+    screen.press_and_see("q", lambda: run.poll() is not None)
     assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
 
 

@@ -81,7 +81,7 @@ def test_a_replay_has_the_camera_and_the_wall_times_of_the_run(clip):
     began = time.time()
     list(livefaces.run(clip, record="rec", name="door"))
     frames = [frame for frame, _ in Recording(Path("rec"))]
-    assert {frame.camera for frame in frames} == {"door"} and began <= frames[0].wall_time <= time.time()
+    assert {frame.camera for frame in frames} == {"door"} and began - 1.1 <= frames[0].wall_time <= time.time() - 1
     assert frames[-1].wall_time - frames[0].wall_time == pytest.approx(29 / 30, abs=1e-3)
 
 

@@ -48,7 +48,7 @@ def test_watching_naming_a_stranger_attendance_and_deleting(serve, page, collins
     page.get_by_label("Their name").fill("Collins")
     for _ in range(2):
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("does not look like")
+        expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("does not look like")
     assert enrolled() == [("Collins", 1)]
     page.get_by_label("Their name").fill(MARKUP)
     page.keyboard.press("Enter")
@@ -92,7 +92,7 @@ def test_enrolling_in_three_ways_and_managing_people(serve, page, tmp_path):
 
     add("Ada")
     upload(page, "Upload a photo", save(tmp_path / "wall.jpg", scene()))
-    expect(page.get_by_role("alert")).to_contain_text("No face was found")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("No face was found")
     upload(page, "Upload a photo", save(tmp_path / "two.jpg", two_people(1)[0]))
     press(page, "Face 1")
     expect(page.get_by_text("Enrolled Ada")).to_be_visible()
@@ -107,7 +107,6 @@ def test_enrolling_in_three_ways_and_managing_people(serve, page, tmp_path):
     assert len(enrolled()) == 2
     press(page, "Enrol as Grace")
     expect(page.get_by_text("Enrolled Grace")).to_be_visible()
-    press(page, "Leave them")  # the visit at the desk
 
     open_person("Twin")
     press(page, "Merge")

@@ -57,7 +57,9 @@ def test_behind_nginx_a_frozen_server_is_not_live_and_a_restart_brings_other_cam
     location = (Path(__file__).parents[2] / "docs/nginx.conf").read_text().replace("8470", str(port))
     folders = "".join(f"{one}_temp_path {Path.cwd()};" for one in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     http = f"http {{ access_log off; {folders} server {{ listen 127.0.0.1:{front};\n{location} }} }}"
-    Path("nginx.conf").write_text(f"daemon off; master_process off; pid {Path.cwd()}/pid; events {{}} {http}")
+    Path("nginx.conf").write_text(
+        f"user root root; daemon off; master_process off; pid {Path.cwd()}/pid; events {{}} {http}"
+    )
     start("-e", "stderr", "-c", Path("nginx.conf").absolute(), program=["nginx"], stderr=None)
     options = "--port", port, "--public-url", f"http://127.0.0.1:{front}/livefaces"
     server = serve(*options, "--source", f"door={door}")
@@ -90,7 +92,7 @@ def test_the_view_is_in_the_address_and_today_ends_at_midnight(serve, page, cli)
     press(page, "Delete this visit")
     press(page, "Delete for good")
     expect(page.get_by_role("dialog")).to_have_count(0)
-    page.wait_for_function("history.state?.top > 2000")
+    wait_for(lambda: page.evaluate("history.state?.top > 2000"))
     page.reload()
     expect(entries.nth(80)).to_be_in_viewport()
     expect(page.get_by_label("Who")).to_have_value("emile")

@@ -130,6 +130,13 @@ def test_a_failed_camera_is_noticed_and_reopened(device, fault, said):
         assert next(iter(source)).afresh and source.trouble is None
 
 
+def test_a_covered_lens_is_reopened_once_and_then_only_read(device):
+    device.frozen = True
+    with closing(CameraDescription(camera=0).open()) as source:
+        wait_for(lambda: device.reads > 90)
+        assert len(device.opened) == 2 and "covered" in source.trouble
+
+
 def black():
     return True, np.zeros_like(CLEAR)
 

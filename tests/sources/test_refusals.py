@@ -70,8 +70,9 @@ def test_a_certificate_for_another_address_gets_a_remedy_that_works(tmp_path, mo
 
     def still(request):
         request.send_response(200)
+        request.send_header("Content-Length", str(len(data := jpeg(scene()))))
         request.end_headers()
-        request.wfile.write(jpeg(scene()))
+        request.wfile.write(data)
 
     monkeypatch.setenv("SSL_CERT_FILE", "")
     (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(*(pair := self_signed(tmp_path)))

@@ -15,7 +15,7 @@ import livefaces
 from livefaces import Gallery
 from livefaces.identity import naming
 from livefaces.storage.history import History
-from livefaces.storage.tables import parse_when
+from livefaces.storage.periods import parse_when
 
 DAY_S = 86_400
 
