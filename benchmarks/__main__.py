@@ -11,7 +11,7 @@ from benchmarks import commands, frames, serving
 from benchmarks.clips import make_clips
 from livefaces.cli.terminal import show_table, silence_native_libraries
 
-_PARTS = "peer,frames,live,stages,photos,gallery,commands,lists,serve"
+_PARTS = "peer,frames,live,stages,photos,gallery,commands,lists,grid,serve"
 
 
 def main(
@@ -30,6 +30,7 @@ def main(
         homes = {name: frames.enrolled(clip, model, work) for name, clip in clips.items()}
         photo = min((data / "nuaa").glob("*/*"))
         one, hd_one, hd = "640x480, one signer", "1280x720, one face", "1280x720, three faces"
+        crowd = "crowd, 30 fps"
         tables = {
             "peer": lambda: {name: frames.against_peer(clip, homes[name], models) for name, clip in clips.items()},
             "frames": lambda: {name: frames.frame_by_frame(clip, homes[name]) for name, clip in clips.items()},
@@ -42,7 +43,13 @@ def main(
             "gallery": lambda: commands.gallery_sizes(clips[one], model, work),
             "commands": lambda: commands.commands(data, clips[one], model, work),
             "lists": lambda: serving.long_lists(homes[one], photo, work),
-            "serve": lambda: {model: serving.under_load(clips[hd_one], homes[hd_one], photo, work)},
+            "serve": lambda: {
+                " ".join((model, *options)): serving.under_load(
+                    clips[hd_one].path, clips[crowd], homes[crowd], photo, work, *options
+                )
+                for options in ((), ("--clips",))
+            },
+            "grid": lambda: serving.months_grid(homes[one], work),
             "hour": lambda: {model: serving.an_hour(data / "video/three_faces.avi", homes[one], work)},
         }
         for part in parts.split(","):

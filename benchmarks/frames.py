@@ -17,6 +17,7 @@ from benchmarks.clips import Clip
 from benchmarks.peer import Peer, default_threads
 from livefaces.attributes.reading import Readings
 from livefaces.drawing.overlay import Extras, Overlay
+from livefaces.drawing.why import WhyPanel
 from livefaces.pipeline.recording import as_recorded
 from livefaces.pipeline.session import Session
 from livefaces.pipeline.unexplained import Sample, unexplained
@@ -87,20 +88,25 @@ def against_peer(clip: Clip, settings: livefaces.Settings, models: Path) -> Row:
 
 def frame_by_frame(clip: Clip, settings: livefaces.Settings) -> Row:
     """One frame at a time, as a camera gives them, without decoding."""
-    pipeline, overlay = livefaces.load_pipeline(settings), Overlay(mirrored=True)
-    analysing, drawing, named_at_s = [], [], dict[str, float]()
+    recognizer, overlay = livefaces.Recognizer(settings), Overlay(mirrored=True)
+    pipeline, panel = recognizer.snapshot_pipeline(), WhyPanel(recognizer.index.model, recognizer.index.aligned_face)
+    analysing, drawing, explaining, named_at_s = [], [], [], dict[str, float]()
     for frame in VideoFile.open(clip.path):
         start = time.perf_counter()
-        result = pipeline.process(frame)
-        middle = time.perf_counter()
-        overlay.draw(frame.image_bgr, result.faces, Extras(f"{frame.index // 15} fps"))
-        analysing.append(1000 * (middle - start))
-        drawing.append(1000 * (time.perf_counter() - middle))
+        result = (analysis := pipeline.analyse(frame)).result
+        analysed = time.perf_counter()
+        picture = overlay.draw(frame.image_bgr, result.faces, Extras(f"{frame.index // 15} fps"))
+        drawn = time.perf_counter()
+        panel.beside(picture, analysis, None)
+        analysing.append(1000 * (analysed - start))
+        drawing.append(1000 * (drawn - analysed))
+        explaining.append(1000 * (time.perf_counter() - drawn))
         named_at_s = {face.name: frame.time_s for face in result.faces if face.name} | named_at_s
     return {
         "mean_ms": float(np.mean(analysing)),
         "99%_ms": float(np.quantile(analysing, 0.99)),
         "overlay_ms": float(np.mean(drawing)),
+        "why_panel_ms": float(np.mean(explaining)),
         "people_named": len(named_at_s),
         "last_named_after_s": max(named_at_s.values(), default=np.nan),
     }

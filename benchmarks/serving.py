@@ -10,11 +10,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import requests
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
 
 import livefaces
 from benchmarks.clips import Clip
@@ -25,7 +28,8 @@ from livefaces.pipeline.visit import visit_id
 from livefaces.storage.history import History, VisitReport
 
 _TOKEN = "the benchmark's own token"
-_STREAMS, _STREAM_FPS, _LOAD_S = 8, 15, 40
+_STREAMS, _CROWDS, _STREAM_FPS, _LOAD_S = 12, 2, 15, 30
+_AS_720P = "scale=-2:720,pad=1280:720:-1:-1"
 _PAGE_PICTURES_A_SECOND = 30
 _UP_S, _DOWN_S, _WARM_UP_ROUNDS, _ROUNDS = 45, 15, 3, 60
 
@@ -90,7 +94,7 @@ def _rtsp_server(work: Path) -> Iterator[str]:
 
 def _as_a_camera_films(clip: Path, fps: int, output: Path) -> Path:
     coding = ["-r", str(fps), "-g", str(2 * fps), "-bf", "0", "-b:v", "2M", "-preset", "veryfast", "-an"]
-    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", str(clip), *coding, str(output)], check=True)
+    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", str(clip), "-vf", _AS_720P, *coding, str(output)], check=True)
     return output
 
 
@@ -99,34 +103,70 @@ def _publishing(clip: Path, address: str) -> Any:
     return _running("ffmpeg", *looped, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", address)
 
 
-def under_load(clip: Clip, settings: livefaces.Settings, photo: Path, work: Path) -> Row:
-    """Eight streams with a face each, two viewers, and an upload to identify every half second."""
-    filmed, done = _as_a_camera_films(clip.path, _STREAM_FPS, work / "stream.mp4"), threading.Event()
+def under_load(room: Path, crowd: Clip, settings: livefaces.Settings, photo: Path, work: Path, *options: str) -> Row:
+    """Twelve streams, two of the crowd and ten with a seated face, with a broker, a viewer and an upload a second."""
+    filmed = [_as_a_camera_films(clip, _STREAM_FPS, work / f"{n}.mp4") for n, clip in enumerate((crowd.path, room))]
+    done = threading.Event()
     with (
         _rtsp_server(work) as address,
-        _publishing(filmed, address),
-        _Server(settings, *(f"--source={number}={address}" for number in range(_STREAMS))) as server,
+        _publishing(filmed[0], f"{address}0"),
+        _publishing(filmed[1], f"{address}1"),
+        _broker(work) as (broker, delays_s),
+        _Server(
+            settings,
+            *(f"--source={number}={address}{int(number >= _CROWDS)}" for number in range(_STREAMS)),
+            f"--mqtt={broker}",
+            *options,
+        ) as server,
     ):
         while not all(camera["present"] for camera in server.ask("/api/cameras").json()):
             time.sleep(0.5)
-        for _ in range(2):
-            threading.Thread(target=server.watch, args=(_STREAMS, done), daemon=True).start()
+        threading.Thread(target=server.watch, args=(_STREAMS, done), daemon=True).start()
         before, began_at, answers = server.ask("/api/cameras").json(), time.perf_counter(), []
+        cpu_before_s = _cpu_s(server.process.pid)
+        delays_s.clear()
         while time.perf_counter() - began_at < _LOAD_S:
             answers.append(server.time_ms("/api/identify", files={"image": photo.read_bytes()}))
-            time.sleep(0.5)
-        frames = [
-            now["frames"] - then["frames"] for then, now in zip(before, server.ask("/api/cameras").json(), strict=True)
+            time.sleep(1)
+        after, seconds = server.ask("/api/cameras").json(), time.perf_counter() - began_at
+        held = [
+            (now["frames"] - then["frames"]) / (_STREAM_FPS * seconds) for then, now in zip(before, after, strict=True)
         ]
-        sent = _STREAM_FPS * (time.perf_counter() - began_at)
         done.set()
         return {
-            "frames_held_%": 100 * float(np.mean(frames)) / sent,
-            "worst_camera_%": 100 * min(frames) / sent,
+            "frames_held_%": 100 * float(np.mean(held)),
+            "worst_camera_%": 100 * min(held),
+            "cores": (_cpu_s(server.process.pid) - cpu_before_s) / seconds,
             "peak_mb": memory_mb(server.process.pid, "VmHWM"),
             "identify_median_ms": float(np.median(answers)),
-            "identify_95%_ms": float(np.quantile(answers, 0.95)),
+            "to_broker_median_ms": 1000 * float(np.median(delays_s)),
+            "to_broker_95%_ms": 1000 * float(np.quantile(delays_s, 0.95)),
         }
+
+
+@contextmanager
+def _broker(work: Path) -> Iterator[tuple[str, list[float]]]:
+    """A broker's address, and a list that fills with each arrival's seconds from its frame to a subscriber."""
+    port, delays_s, client = _free_port(), list[float](), Client(CallbackAPIVersion.VERSION2)
+
+    def hear(_client: Client, _data: object, message: MQTTMessage) -> None:
+        if (event := json.loads(message.payload))["event"] == "arrived":
+            delays_s.append(time.time() - datetime.fromisoformat(event["at"]).timestamp())
+
+    (work / "broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    with _running("mosquitto", "-c", work / "broker.conf"):
+        time.sleep(1)
+        client.on_message = hear
+        client.connect("127.0.0.1", port)
+        client.subscribe("livefaces/+/event")
+        client.loop_start()
+        yield f"mqtt://127.0.0.1:{port}", delays_s
+        client.disconnect()
+
+
+def _cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def an_hour(clip: Path, settings: livefaces.Settings, work: Path) -> Row:
@@ -152,12 +192,12 @@ def an_hour(clip: Path, settings: livefaces.Settings, work: Path) -> Row:
     }
 
 
-def _with_visits(home: Path, count: int, people: int) -> None:
-    """Visits without pictures, spread over a week. Every third is a stranger's."""
+def _with_visits(home: Path, count: int, people: int, days: int = 7) -> None:
+    """Visits without pictures, spread over some days. Every third is a stranger's."""
     ids, now = Gallery(home).directory().ids, time.time()
     reports = [
         VisitReport(visit_id(at, "door", 1), "door", ids.get(f"person {n % people}") if n % 3 else None, at, at + 20)
-        for n, at in enumerate(np.linspace(now - 7 * 86_400, now, count).tolist())
+        for n, at in enumerate(np.linspace(now - days * 86_400, now, count).tolist())
     ]
     History(home).store(reports)
 
@@ -170,7 +210,16 @@ def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[st
         large, size = crowded(settings, people, work), f"{people} people, {visits} visits"
         _with_visits(large.home, visits, people)
         with _Server(large) as server:
-            paths = "visits", "visits?name=person 7", "visits.csv", "attendance", "strangers", "people"
+            paths = (
+                "visits",
+                "visits?name=person 7",
+                "visits.csv",
+                "attendance",
+                "strangers",
+                "people",
+                "state",
+                "visits?search=son 7",
+            )
             requested: dict[str, dict[str, Any]] = {f"/api/{path}": {} for path in paths}
             for path, body in (
                 requested | dict.fromkeys(("/api/identify", "/v1/vision/face/recognize"), upload)
@@ -181,6 +230,8 @@ def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[st
             rows.setdefault(f"visits {options}", {})[size] = 1000 * float(np.median(runs))
         visit, backup = History(large.home).visits(limit=1)[0].visit, work / f"backup-{people}.zip"
         changes: dict[str, tuple[object, ...]] = {
+            "gallery group": ("7A", *(f"person {number}" for number in range(30))),
+            "visits mark": ("person 7", "excused"),
             "gallery rename": ("person 7", "Ada"),
             "gallery merge": ("person 8", "Ada", "--force"),
             "visits name": (visit, "Ada", "--no-enroll"),
@@ -192,4 +243,20 @@ def long_lists(settings: livefaces.Settings, photo: Path, work: Path) -> dict[st
         for name, arguments in changes.items():
             home = replace(large, home=work / f"restored-{people}") if name == "restore" else large
             rows.setdefault(name, {})[size] = 1000 * command(home, *name.split(), *arguments)["seconds"]
+    return rows
+
+
+def months_grid(settings: livefaces.Settings, work: Path) -> dict[str, Row]:
+    """Milliseconds for 30 days of attendance, day by day."""
+    rows: dict[str, Row] = {}
+    for people, visits in ((100, 10_000), (1000, 100_000)):
+        large = crowded(settings, people, work)
+        _with_visits(large.home, visits, people, days=30)
+        options = "visits", "attendance", "--since=30d", "--by-day", "--late-after=08:00"
+        with _Server(large) as server:
+            rows[f"{people} people, {visits} visits"] = {
+                "command": 1000 * float(np.median([command(large, *options)["seconds"] for _ in range(3)])),
+                "command, CSV": 1000 * command(large, *options, "--csv")["seconds"],
+                "route": server.time_ms("/api/attendance-sheet?since=30d&by_day=true&late_after=08:00"),
+            }
     return rows

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from livefaces.attributes.reading import Reading
-from livefaces.identity.matcher import Check, Rival
+from livefaces.identity.matcher import Check, Neighbour
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    rivals: tuple[Rival, ...]
+    neighbours: tuple[Neighbour, ...]
     """The nearest enrolled people by reconstruction error, at the face's latest check."""
     nearest: str | None
     """Of those who were verified, the one with the highest score."""
@@ -22,4 +22,4 @@ class Explanation:
     def of(cls, check: Check | None, attributes: Mapping[str, Reading]) -> "Explanation":
         if check is None:
             return cls((), None, None, attributes)
-        return cls(check.rivals, check.nearest, round(check.threshold, 3), attributes)
+        return cls(check.neighbours, check.nearest, round(check.threshold, 3), attributes)

@@ -31,10 +31,11 @@ from livefaces.sources.certificates import trust_certificate
 from livefaces.sources.opening import CameraDescription, Where
 from livefaces.sources.pictures import Pictures, list_pictures
 from livefaces.sources.video import VideoFile
-from livefaces.storage import roster, tables
+from livefaces.storage import tables
 from livefaces.storage.archive import export_gallery
 from livefaces.storage.attendance import AttendanceRow, DaysRow, Sheet, attendance_sheet
 from livefaces.storage.corrections import Unnamed, store_naming, store_namings, store_refusal, store_unnaming
+from livefaces.storage.groups import Mark, add_to_group, members_by_group, remove_from_group, store_mark
 from livefaces.storage.history import History
 from livefaces.storage.people import Who
 from livefaces.storage.periods import Period, parse_day
@@ -205,19 +206,19 @@ class Recognizer:
         """The same rows, with the period, its time zone, and the notes that the command prints."""
         return attendance_sheet(self.history.database, Period.parse(since, until, on), group, late_after, by_day)
 
-    def mark(self, name: Who, mark: roster.Mark, *, on: str = "today") -> None:
+    def mark(self, name: Who, mark: Mark, *, on: str = "today") -> None:
         """Says that someone was "present" or "excused" on a day. "none" takes that back."""
-        roster.store_mark(self.history.database, name, mark, parse_day(on))
+        store_mark(self.history.database, name, mark, parse_day(on))
 
     def group(self, group: str, names: Who | Iterable[Who], *, remove: bool = False) -> None:
         """Puts people in a group, or takes them out. A new name becomes a person with no capture."""
-        change = roster.remove_from_group if remove else roster.add_to_group
+        change = remove_from_group if remove else add_to_group
         with self._changing():
             change(self.history.database, group, [names] if isinstance(names, str | int) else names)
 
     def groups(self) -> dict[str, list[str]]:
         """Each group's members."""
-        return roster.groups(self.history.database)
+        return members_by_group(self.history.database)
 
     def export_gallery(self, file: Path | str, *, overwrite: bool = False) -> int:
         """Writes every capture to one file, and returns how many."""

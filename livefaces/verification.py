@@ -58,7 +58,7 @@ class Verification(Detailed[_Comparison]):
         why, title = Explanation.of(found.check, readings.latest), "Same person" if self.same else "Not the same"
         panel = WhyPanel(found.index.model, lambda place: crops.network_crop(found.bare[place]))
         drawn = panel.draw(title, found.other, why, readings.results)
-        faces = found.bare[why.rivals[0].capture or 0], found.other
+        faces = found.bare[why.neighbours[0].capture or 0], found.other
         return np.hstack([pair_sheet([face.image_bgr for face in faces], len(drawn)), drawn])
 
 

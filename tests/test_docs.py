@@ -1,12 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import csv
 import re
 import shlex
 import shutil
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
-from faces import COLLINS, save
+from faces import COLLINS, orl, save, scene
 
 import livefaces
 from livefaces.server.config import load_config
@@ -56,6 +58,23 @@ def test_the_configuration_files(page, monkeypatch):
         monkeypatch.setenv(variable, "secret")
     Path("livefaces.toml").write_text(blocks(page, "toml")[0])
     assert "door" in load_config(Path("livefaces.toml"), {}, [], []).cameras
+
+
+def test_the_attendance_guide_ends_with_the_sheet(cli, door):
+    for group, name, photo in (("7A", "Ada", read_photo(COLLINS)), ("7A", "Bo", scene()), ("8B", "Cy", orl(1))):
+        Path(group).mkdir(exist_ok=True)
+        save(Path(group, f"{name}.jpg"), photo)
+    shutil.copy(door, "lesson.mp4")
+    lines = (line for block in blocks("docs/attendance.md", "sh") for line in block.splitlines())
+    for command in (shlex.split(line.partition(">")[0], comments=True)[1:] for line in lines if "--camera" not in line):
+        if "ID" in command:
+            command[command.index("ID")] = livefaces.Recognizer().visits(unknown=True)[0]["visit"]
+        if command:
+            outcome = cli(*command)
+            assert outcome.status == 0, outcome.err
+    yesterday = str(date.today() - timedelta(1))
+    sheet = {row["name"]: row[yesterday] for row in csv.DictReader(outcome.out.lstrip("\ufeff").splitlines())}
+    assert sheet == {"Ada": "late", "Bo": "excused (by hand)", "Zoë": "late (by hand)"}
 
 
 def test_ci_runs_the_readmes_test_command():

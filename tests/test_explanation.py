@@ -21,10 +21,10 @@ def test_the_explanation_holds_the_results_own_numbers(collins, clip, model):
     livefaces.enroll("Hopper", HOPPER)
     for face in (face for result in livefaces.run(clip, Settings(model)) for face in result.faces if face.score):
         why = face.explanation
-        (nearest,) = (rival for rival in why.rivals if rival.name == face.nearest)
+        (nearest,) = (neighbour for neighbour in why.neighbours if neighbour.name == face.nearest)
         assert (nearest.score, why.threshold) == (face.score, face.threshold)
-        assert nearest.capture == Gallery().captures(face.nearest)[0].id and len(why.rivals) == 2
-        assert why.rivals[0].error <= why.rivals[1].error and why.attributes.keys() == face.attributes.keys()
+        assert nearest.capture == Gallery().captures(face.nearest)[0].id and len(why.neighbours) == 2
+        assert why.neighbours[0].error <= why.neighbours[1].error and why.attributes.keys() == face.attributes.keys()
 
 
 def test_a_smile_is_reconstructed_best_by_happy_and_only_pixels_are_drawn_as_faces():
@@ -39,7 +39,7 @@ def test_verify_saves_both_faces_and_never_over_its_photos(cli):
     assert outcome.status == 1 and json.loads(outcome.out).keys() == {"same", "score", "threshold", "model"}
     assert [len(result.faces) >= 2 for result in livefaces.identify("why.png")] == [True]
     assert cli("verify", "why.png", HOPPER, "--save", "why.png", "--overwrite").status == 2
-    assert (found := livefaces.verify(COLLINS, HOPPER)).explanation.rivals[0].score == found.score
+    assert (found := livefaces.verify(COLLINS, HOPPER)).explanation.neighbours[0].score == found.score
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -13,8 +13,8 @@ from livefaces.errors import LivefacesError, UnusableInput
 from livefaces.gallery import Gallery
 from livefaces.settings import Settings
 from livefaces.sources.addresses import is_url
+from livefaces.storage.groups import add_to_group
 from livefaces.storage.names import clean_name
-from livefaces.storage.roster import add_to_group
 
 if TYPE_CHECKING:
     from livefaces.identity.index import GalleryIndex

@@ -13,7 +13,7 @@ from livefaces.cli.terminal import aligned, confirm, counted, progress, say
 from livefaces.errors import NotFound
 from livefaces.gallery import Gallery
 from livefaces.settings import Settings
-from livefaces.storage import roster
+from livefaces.storage import groups
 from livefaces.storage.names import folded
 from livefaces.storage.tables import local_time
 
@@ -24,7 +24,7 @@ app = typer.Typer(help="Manage the enrolled people.", no_args_is_help=True)
 def list_people(as_json: options.Json = False) -> None:
     """List the enrolled people."""
     gallery, joined = Gallery(), defaultdict[str, list[str]](list)
-    for title, members in roster.groups(gallery.database).items():
+    for title, members in groups.members_by_group(gallery.database).items():
         for member in members:
             joined[member].append(title)
     people = gallery.people()
@@ -52,16 +52,16 @@ def group(
     """Put people in a group, such as a class. A new name becomes a person with no capture."""
     gallery = Gallery()
     if remove:
-        title = next((one for one in roster.groups(gallery.database) if folded(one) == folded(title)), "")
+        title = next((one for one in groups.members_by_group(gallery.database) if folded(one) == folded(title)), "")
         if not title:
             raise NotFound("There is no such group. `livefaces gallery list` shows who is in which.")
-        roster.remove_from_group(gallery.database, title, names)
+        groups.remove_from_group(gallery.database, title, names)
     else:
         before = {person.id for person in gallery.people()}
-        title = roster.add_to_group(gallery.database, title, names)
+        title = groups.add_to_group(gallery.database, title, names)
         if new := [person.name for person in gallery.people() if person.id not in before]:
             say(f"New, and not recognised until they are enrolled: {', '.join(new)}.")
-    say(f"{title} has {counted(len(roster.groups(gallery.database).get(title, [])), 'member')}.")
+    say(f"{title} has {counted(len(groups.members_by_group(gallery.database).get(title, [])), 'member')}.")
 
 
 @app.command()

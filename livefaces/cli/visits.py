@@ -16,9 +16,9 @@ from livefaces.settings import Settings
 from livefaces.storage import tables
 from livefaces.storage.attendance import AttendanceRow, DaysRow, as_table, attendance_sheet
 from livefaces.storage.corrections import store_unnaming
+from livefaces.storage.groups import Mark, store_mark
 from livefaces.storage.history import History
 from livefaces.storage.periods import Period, parse_day
-from livefaces.storage.roster import Mark, store_mark
 
 app = typer.Typer(help="See who came and when, and correct whose a visit is.", no_args_is_help=True)
 

@@ -10,7 +10,7 @@ from livefaces.attributes.reading import AttributeResult, Reading
 from livefaces.drawing.cards import AMBER, GREEN, GREY
 from livefaces.drawing.text import INK, PALE, WHITE, Colour, Span, lettered, shortened
 from livefaces.explanation import Explanation
-from livefaces.identity.matcher import Rival
+from livefaces.identity.matcher import Neighbour
 from livefaces.results import Analysis, FaceResult
 from livefaces.vision import crops
 from livefaces.vision.face import Face
@@ -18,8 +18,8 @@ from livefaces.vision.models import FeatureModel
 
 # The layout is in units of its own, and is scaled to the height at hand.
 WIDTH, HEIGHT = 432, 600
-_MARGIN, _CROP, _RIVAL, _RIVAL_ROW, _CELL, _TILE, _LABEL_ROW = 12, 56, 36, 40, 51, 44, 92
-_TOP_OF_IDENTITY, _TOP_OF_ATTRIBUTES, _RIVALS_SHOWN = 100, 294, 3
+_MARGIN, _CROP, _NEIGHBOUR, _NEIGHBOUR_ROW, _CELL, _TILE, _LABEL_ROW = 12, 56, 36, 40, 51, 44, 92
+_TOP_OF_IDENTITY, _TOP_OF_ATTRIBUTES, _NEIGHBOURS_SHOWN = 100, 294, 3
 _COLUMNS = {"error": 190, "before CCA": 236, "after CCA": 308, "score": 374}
 _SUNKEN, _DIM = (58, 50, 44), (170, 162, 154)
 _STAYING_FACTOR = 1.2
@@ -100,28 +100,30 @@ class WhyPanel:
 
     def _draw_identity(self, canvas: "_Canvas", why: Explanation) -> None:
         canvas.heading("Identity: the least error picks (FASS), and CCA verifies", top := _TOP_OF_IDENTITY - 10)
-        if not why.rivals:
+        if not why.neighbours:
             return canvas.text("Nobody is enrolled, or the face has not been checked yet.", _MARGIN, top + 30, 12, _DIM)
         for caption, x in _COLUMNS.items():
             canvas.text(caption, x, top + 22, 10, _DIM)
-        best = next(one for one in why.rivals if one.name == why.nearest)
-        rivals = list(why.rivals[:_RIVALS_SHOWN])
-        for row, rival in enumerate(rivals if best in rivals else [*rivals[:-1], best]):
-            passes = rival.score is not None and why.threshold is not None and rival.score >= why.threshold
-            colour = PALE if rival is not best else GREEN if passes else AMBER
-            self._draw_rival(canvas, rival, top + 38 + row * _RIVAL_ROW, colour)
-            if rival is best:
+        best = next(one for one in why.neighbours if one.name == why.nearest)
+        neighbours = list(why.neighbours[:_NEIGHBOURS_SHOWN])
+        for row, neighbour in enumerate(neighbours if best in neighbours else [*neighbours[:-1], best]):
+            passes = neighbour.score is not None and why.threshold is not None and neighbour.score >= why.threshold
+            colour = PALE if neighbour is not best else GREEN if passes else AMBER
+            self._draw_neighbour(canvas, neighbour, top + 38 + row * _NEIGHBOUR_ROW, colour)
+            if neighbour is best:
                 canvas.text(
-                    f"needs {why.threshold:.2f}", _COLUMNS["score"] - 8, top + 58 + row * _RIVAL_ROW, 10, colour
+                    f"needs {why.threshold:.2f}", _COLUMNS["score"] - 8, top + 58 + row * _NEIGHBOUR_ROW, 10, colour
                 )
         return None
 
-    def _draw_rival(self, canvas: "_Canvas", rival: Rival, y: int, colour: Colour) -> None:
-        if rival.capture is not None and (picture := self._capture_picture(rival.capture)) is not None:
-            canvas.tile(picture, _MARGIN, y, _RIVAL)
-        canvas.text(rival.name, _MARGIN + _RIVAL + 8, y + 4, 13, colour, bold=True, width=128)
+    def _draw_neighbour(self, canvas: "_Canvas", neighbour: Neighbour, y: int, colour: Colour) -> None:
+        if neighbour.capture is not None and (picture := self._capture_picture(neighbour.capture)) is not None:
+            canvas.tile(picture, _MARGIN, y, _NEIGHBOUR)
+        canvas.text(neighbour.name, _MARGIN + _NEIGHBOUR + 8, y + 4, 13, colour, bold=True, width=128)
         for x, value in zip(
-            _COLUMNS.values(), (rival.error, rival.before_cca, rival.after_cca, rival.score), strict=True
+            _COLUMNS.values(),
+            (neighbour.error, neighbour.before_cca, neighbour.after_cca, neighbour.score),
+            strict=True,
         ):
             canvas.text("-" if value is None else f"{value:.2f}", x, y + 4, 13, colour)
 

@@ -11,7 +11,7 @@ from livefaces.identity.scorer import Scorer
 from livefaces.storage.people import Directory
 from livefaces.subspaces.reconstruction import Subspaces
 
-_LISTED_CANDIDATES, _FEWEST_RIVALS = 5, 3
+_LISTED_CANDIDATES, _FEWEST_NEIGHBOURS = 5, 3
 _PEOPLE_FOR_A_LEVEL = 256
 _LOOK_ALIKE_CLEARANCE_Z, _MOST_FOR_A_LOOK_ALIKE_Z = 0.05, 0.25
 """A face must be more like a person than their nearest look-alike in the gallery is, within bounds."""
@@ -26,7 +26,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Rival:
+class Neighbour:
     """An enrolled person who is near a face by reconstruction error. Only the nearest few are verified."""
 
     name: str
@@ -52,7 +52,7 @@ class Check:
     is_unlike: bool = False
     """The score is one that strangers commonly reach, so this is no near miss."""
     candidates: tuple[Candidate, ...] = ()
-    rivals: tuple[Rival, ...] = ()
+    neighbours: tuple[Neighbour, ...] = ()
     """The nearest by reconstruction error first."""
 
     @property
@@ -135,21 +135,26 @@ class Matcher:
         one_in_200 = self.level * self.calibration.unit(self.templates[found.rows[0, 0]], probe)
         is_unlike = bool(fisher_z(found.scores[0, 0]) < one_in_200)
         return Check(
-            candidates[0].name, candidates[0].score, float(found.margins[0]), is_unlike, candidates, self._rivals(found)
+            candidates[0].name,
+            candidates[0].score,
+            float(found.margins[0]),
+            is_unlike,
+            candidates,
+            self._neighbours(found),
         )
 
-    def _rivals(self, found: Comparison) -> tuple[Rival, ...]:
+    def _neighbours(self, found: Comparison) -> tuple[Neighbour, ...]:
         """Each verified person's best capture and, if those are few, the next nearest people."""
-        errors, rivals = found.errors[0], dict[str, Rival]()
+        errors, neighbours = found.errors[0], dict[str, Neighbour]()
         verified = zip(found.rows[0].tolist(), *found.cosines[:, 0].tolist(), found.scores[0].tolist(), strict=True)
-        others = np.argsort(errors)[:_FEWEST_RIVALS].tolist() if len(found.rows[0]) < _FEWEST_RIVALS else []
+        others = np.argsort(errors)[:_FEWEST_NEIGHBOURS].tolist() if len(found.rows[0]) < _FEWEST_NEIGHBOURS else []
         for row, *numbers in (*verified, *zip(others)):
-            if self.names[row] not in rivals and errors[row] < np.inf:
+            if self.names[row] not in neighbours and errors[row] < np.inf:
                 capture = self.capture_ids[row] if self.capture_ids else None
-                rivals[self.names[row]] = Rival(
+                neighbours[self.names[row]] = Neighbour(
                     self.names[row], capture, float(errors[row]), *(round(one, 3) for one in numbers)
                 )
-        return tuple(sorted(rivals.values(), key=lambda rival: rival.error))
+        return tuple(sorted(neighbours.values(), key=lambda neighbour: neighbour.error))
 
     def thresholds(self, rows: np.ndarray, probes: np.ndarray, with_look_alikes: bool = True) -> np.ndarray:
         """What each probe must score against the template of its row."""

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Body, Depends, Query, Response
 
 from livefaces.server.routing import MOST_LISTED, PersonId, ThePeriod, TheService, csv_reply, json_reply, replies_with
 from livefaces.storage.attendance import AttendanceRow, DaysRow, Sheet, as_table, attendance_sheet
-from livefaces.storage.roster import Mark
+from livefaces.storage.groups import Mark
 
 Who = Annotated[PersonId | str, Body(description="A person's id or name.")]
 

@@ -13,10 +13,10 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from livefaces.errors import UnusableInput
 from livefaces.storage.database import Database
+from livefaces.storage.groups import existing_group
 from livefaces.storage.names import plain
 from livefaces.storage.periods import ONE_DAY, Period, midnight, parse_clock, shown
 from livefaces.storage.retention import kept_since
-from livefaces.storage.roster import existing_group
 from livefaces.storage.schema import GALLERY, HISTORY
 from livefaces.storage.tables import local_time, zone_name
 

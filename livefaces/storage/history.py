@@ -12,10 +12,10 @@ from typing import NamedTuple
 from livefaces.errors import LivefacesError, NotFound, UnusableInput
 from livefaces.storage.clips import Clip, delete_clips, store_clip
 from livefaces.storage.database import BRIEF_WAIT_S, WAIT_FOR_A_LOCK_S, Database
+from livefaces.storage.groups import existing_group
 from livefaces.storage.people import find_person, people_matching
 from livefaces.storage.periods import Period
 from livefaces.storage.retention import Clock, Retention, delete_visits, kept_since, tidy
-from livefaces.storage.roster import existing_group
 from livefaces.storage.schema import GALLERY, HISTORY
 
 SILENT_FOR_S = 10.0

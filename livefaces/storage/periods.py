@@ -92,7 +92,7 @@ def parse_when(text: str, is_end: bool = False, after: datetime | None = None) -
     with suppress(ValueError):
         if len(word) > len("2027-01-31") and (moment := datetime.fromisoformat(word.upper())).year in _YEARS:
             return moment.timestamp() if moment.tzinfo else exact(moment)
-    return midnight(parse_day(word, after and after.date()) + is_end * ONE_DAY)
+    return midnight(parse_day(word, after and after.date()) + (ONE_DAY if is_end else timedelta()))
 
 
 def exact(local: datetime) -> float:

@@ -1,4 +1,4 @@
-"""The promise about strangers, and site calibration."""
+"""The false-accept rate, and site calibration."""
 
 from dataclasses import replace
 from functools import partial
@@ -27,7 +27,7 @@ CLEAR = scene((COLLINS, 320, 240, 120))
 
 
 @given(st.sampled_from(list(MODELS)), st.floats(1e-4, 0.2), st.integers(10, 10**4))
-def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_promise(name, rate, size):
+def test_the_threshold_rises_with_the_gallery_and_with_a_stricter_rate(name, rate, size):
     needed = partial(shipped_calibration(replace(BUILTIN, name=name)).units_needed, 1.0)
     assert needed(rate, 1) == needed(rate, 10) <= needed(rate, size)
     assert needed(rate, size) < needed(rate, 2 * size) == pytest.approx(needed(rate / 2, size))
@@ -88,7 +88,7 @@ def test_the_verifier_takes_out_what_all_faces_of_the_makeup_set_share():
 
 
 @given(st.sampled_from(["crowding", "glasses", "quality", "texture"]), st.floats(0.05, 0.7))
-def test_no_hardship_lowers_a_threshold(condition, amount):
+def test_no_degradation_lowers_a_threshold(condition, amount):
     easy = np.ones((), BUILTIN.probe_type)
     easy["crowding"], easy["glasses"], easy["quality"], easy["texture"] = 0.2, 0, 0.8, 0.08
     hard = easy.copy()
@@ -115,7 +115,7 @@ def test_verify_answers_by_exit_status(cli, tmp_path):
 
 
 @pytest.mark.parametrize("rate", ["0", "-1", "5", "nan"])
-def test_an_impossible_promise_is_refused(cli, rate):
+def test_an_impossible_rate_is_refused(cli, rate):
     assert cli("identify", COLLINS, "--max-false-accept", rate).refused("0.01 is 1 in 100")
 
 

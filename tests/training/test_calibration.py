@@ -53,7 +53,7 @@ def test_it_finds_what_raises_strangers_scores_and_what_does_not(fitted):
 
 @pytest.mark.parametrize(("level", "least"), [(0.9, 0.0001), (1.1, 0.001)], ids=["an easy group", "a hard one"])
 @pytest.mark.parametrize("size", [20, 200])
-def test_the_promise_is_kept_and_not_far_overshot_on_new_strangers(fitted, size, level, least):
+def test_the_rate_is_kept_and_not_far_overshot_on_new_strangers(fitted, size, level, least):
     rng = np.random.default_rng(size)
     assert least < np.mean([share_named(fitted, rng, size, level) for _ in range(20)]) <= 0.01
 

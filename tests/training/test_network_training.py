@@ -18,8 +18,8 @@ from training.networks import identity  # noqa: E402
 from training.networks.__main__ import app  # noqa: E402
 from training.networks.attributes import train_attributes_student, train_attributes_teacher  # noqa: E402
 from training.networks.crops import embed, pack_tensor  # noqa: E402
+from training.networks.degradation import Degradation  # noqa: E402
 from training.networks.face_teacher import FaceTeacher  # noqa: E402
-from training.networks.hardship import Hardship  # noqa: E402
 from training.networks.lessons import load_photos  # noqa: E402
 from training.networks.settings import FineTuning, Run  # noqa: E402
 from training.networks.student import ATTRIBUTES_SHAPE, IDENTITY_SHAPE, load_student  # noqa: E402
@@ -134,7 +134,7 @@ def test_views_differ_are_standardised_and_leave_the_input_alone():
     torch.manual_seed(0)
     faces = pack_tensor(Pack(patterns(1, 0), names(1)), "cpu").repeat(16, 1, 1, 1) / 255
     before = faces.clone()
-    views = Hardship("cpu").lesson_view(faces)
+    views = Degradation("cpu").lesson_view(faces)
 
     assert views.shape == (16, 3, 64, 64)
     assert torch.equal(faces, before)

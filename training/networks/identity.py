@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from training.networks.crops import draw, embed
+from training.networks.degradation import Degradation
 from training.networks.face_teacher import FaceTeacher
-from training.networks.hardship import Hardship
 from training.networks.lessons import Inventor, Photos, Targets, load_photos
 from training.networks.muon import Muon
 from training.networks.student import IDENTITY_SHAPE, Student, load_student, save_student
@@ -53,8 +53,8 @@ class _Batches:
     def __init__(self, photos: Photos, teacher: FaceTeacher, targets: Targets, settings: Distillation) -> None:
         self._photos, self._teacher, self._targets, self._size = photos, teacher, targets, settings.batch_size
         self._real_targets = targets(photos.embeddings)
-        self._hardship = Hardship(settings.device)
-        self._inventor = Inventor(photos, self._hardship)
+        self._degradation = Degradation(settings.device)
+        self._inventor = Inventor(photos, self._degradation)
         self._bank = photos.crops.new_empty(_BANK_FACES, *photos.crops.shape[1:])
         self._bank_targets = self._real_targets.new_empty(_BANK_FACES, IDENTITY_SHAPE.dimensions)
         self._invented = 0
@@ -66,7 +66,7 @@ class _Batches:
         # A bank that is still small would be learnt by heart, so its share grows with it.
         invented = torch.randint(banked, (round(_INVENTED_SHARE * self._size * min(1, 4 * banked / _BANK_FACES)),))
         real = draw(self._photos.weight, self._size - len(invented))
-        images = self._hardship.lesson_view(torch.cat([self._photos.crops[real], self._bank[invented]]) / 255)
+        images = self._degradation.lesson_view(torch.cat([self._photos.crops[real], self._bank[invented]]) / 255)
         targets = torch.cat([self._real_targets[real], self._bank_targets[invented]])
         # A face on its side or upside down says nothing of whose it is.
         no_face = torch.rand(self._size, device=images.device) < _NO_FACE_SHARE

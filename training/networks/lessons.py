@@ -13,8 +13,8 @@ from livefaces.attributes.library import shipped_attribute
 from livefaces.vision.networks import shipped_network
 from training.networks.augment import Augmenter, warp
 from training.networks.crops import MARGIN, draw, pack_tensor, standardise
+from training.networks.degradation import Degradation
 from training.networks.face_teacher import FaceTeacher
-from training.networks.hardship import Hardship
 from training.networks.verification import TEST_PACKS, held_out_people
 from training.packs import Pack, PackError, pack_names, read_pack
 
@@ -88,7 +88,7 @@ def example_inputs(packs: Path) -> Tensor:
     names = [name for name in pack_names(packs) if name not in _UNUSED_PACKS]
     crops = (pack_tensor(read_pack(packs, name), "cpu") for name in names)
     faces = torch.cat([own[torch.randperm(len(own))[:_EXAMPLES_A_PACK]] for own in crops])
-    return Hardship("cpu").lesson_view(faces[torch.randperm(len(faces))] / 255)
+    return Degradation("cpu").lesson_view(faces[torch.randperm(len(faces))] / 255)
 
 
 def _kept_for_scoring(name: str, pack: Pack) -> Tensor:

@@ -18,6 +18,7 @@ export function setFields(changes) {
 
 /** Changes some fields in a step that Back takes back. */
 export function openFields(changes) {
+  history.replaceState({ ...history.state, top: scrollY }, "");
   history.pushState({ isStep: true }, "", withFields(changes));
   dispatchEvent(new Event("hashchange"));
 }

@@ -14,7 +14,7 @@ from livefaces.storage.schema import GALLERY, rewrite
 Mark = Literal["present", "excused", "none"]
 
 
-def groups(database: Database) -> dict[str, list[str]]:
+def members_by_group(database: Database) -> dict[str, list[str]]:
     """Each group's members. Groups and names are sorted as in a dictionary."""
     with database.transaction(GALLERY) as db:
         rows = db.execute("SELECT title, name FROM memberships JOIN people ON id = person").fetchall()

@@ -16,7 +16,7 @@ from training.networks.crops import CROP_SIDE, filter_both_axes, standardise
 _EYE_OFFSET = 12.5
 
 
-class Hardship(Augmenter):
+class Degradation(Augmenter):
     """Adds to the common changes those that would alter an attribute, or hide it."""
 
     def __init__(self, device: str) -> None:
