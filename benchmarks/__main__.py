@@ -44,10 +44,10 @@ def main(
             "commands": lambda: commands.commands(data, clips[one], model, work),
             "lists": lambda: serving.long_lists(homes[one], photo, work),
             "serve": lambda: {
-                " ".join((model, *options)): serving.under_load(
-                    clips[hd_one].path, clips[crowd], homes[crowd], photo, work, *options
+                " ".join((f"{streams} streams", *options)): serving.under_load(
+                    clips[hd_one].path, clips[crowd], homes[crowd], photo, work, streams, *options
                 )
-                for options in ((), ("--clips",))
+                for streams, options in ((12, ()), (6, ()), (6, ("--clips",)))
             },
             "grid": lambda: serving.months_grid(homes[one], work),
             "hour": lambda: {model: serving.an_hour(data / "video/three_faces.avi", homes[one], work)},

@@ -28,7 +28,7 @@ from livefaces.pipeline.visit import visit_id
 from livefaces.storage.history import History, VisitReport
 
 _TOKEN = "the benchmark's own token"
-_STREAMS, _CROWDS, _STREAM_FPS, _LOAD_S = 12, 2, 15, 30
+_STREAM_FPS, _LOAD_S = 15, 25
 _AS_720P = "scale=-2:720,pad=1280:720:-1:-1"
 _PAGE_PICTURES_A_SECOND = 30
 _UP_S, _DOWN_S, _WARM_UP_ROUNDS, _ROUNDS = 45, 15, 3, 60
@@ -103,8 +103,10 @@ def _publishing(clip: Path, address: str) -> Any:
     return _running("ffmpeg", *looped, "-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", address)
 
 
-def under_load(room: Path, crowd: Clip, settings: livefaces.Settings, photo: Path, work: Path, *options: str) -> Row:
-    """Twelve streams, two of the crowd and ten with a seated face, with a broker, a viewer and an upload a second."""
+def under_load(
+    room: Path, crowd: Clip, settings: livefaces.Settings, photo: Path, work: Path, streams: int, *options: str
+) -> Row:
+    """Streams of which a sixth show the crowd and the rest a seated face, with a broker, a viewer and uploads."""
     filmed = [_as_a_camera_films(clip, _STREAM_FPS, work / f"{n}.mp4") for n, clip in enumerate((crowd.path, room))]
     done = threading.Event()
     with (
@@ -114,14 +116,14 @@ def under_load(room: Path, crowd: Clip, settings: livefaces.Settings, photo: Pat
         _broker(work) as (broker, delays_s),
         _Server(
             settings,
-            *(f"--source={number}={address}{int(number >= _CROWDS)}" for number in range(_STREAMS)),
+            *(f"--source={number}={address}{int(number >= streams // 6)}" for number in range(streams)),
             f"--mqtt={broker}",
             *options,
         ) as server,
     ):
         while not all(camera["present"] for camera in server.ask("/api/cameras").json()):
             time.sleep(0.5)
-        threading.Thread(target=server.watch, args=(_STREAMS, done), daemon=True).start()
+        threading.Thread(target=server.watch, args=(streams, done), daemon=True).start()
         before, began_at, answers = server.ask("/api/cameras").json(), time.perf_counter(), []
         cpu_before_s = _cpu_s(server.process.pid)
         delays_s.clear()

@@ -101,7 +101,7 @@ def test_the_history_lists_filters_and_shows(cli, kept, home):
 def test_attendance_lists_the_absent_and_names_stay_text_in_a_spreadsheet(cli, kept):
     livefaces.enroll("Hopper", HOPPER)
     cli("gallery", "rename", "Collins", '=HYPERLINK("x"),é')
-    rows = list(csv.DictReader(io.StringIO(cli("visits", "attendance", "--csv").out)))
+    rows = list(csv.DictReader(io.StringIO(cli("visits", "attendance", "--csv").out.removeprefix("\ufeff"))))
     assert [(row["name"], row["present"]) for row in rows] == [('\'=HYPERLINK("x"),é', "True"), ("Hopper", "False")]
     assert "'=HYPERLINK" in cli("visits", "list", "--csv").out and "absent" in cli("visits", "attendance").out
 
