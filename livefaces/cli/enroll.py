@@ -52,11 +52,11 @@ def enroll(
         return _enroll_folder(Path(origin), name, group, model, replace, force)
     if name is None:
         raise UnusableInput("Give a name, as in `livefaces enroll Ada`, or a folder of people with --from.")
+    if group is not None:
+        say(f"{name} is on the list of {add_to_group(Gallery().database, group, [name])}.")
     chosen = _capture(source, camera, name, face, no_window) if origin is None else views_in(origin, face)
     index = _index(model)
     enrolled = enrol_views(index, name, chosen, replace, force)
-    if group is not None:
-        add_to_group(index.gallery.database, group, [enrolled.name])
     if not enrolled.is_new:
         return say(f"{enrolled.name} is already enrolled from this very picture. Model {index.model.name}.")
     for warning in enrolled.warnings:

@@ -1,5 +1,6 @@
 """A network camera's address as a capture, whether it sends a stream or one picture at a time."""
 
+import threading
 import time
 from typing import Any
 
@@ -29,6 +30,7 @@ class Stream(Wrapper):
     """
 
     _capture: cv2.VideoCapture
+    _check: threading.Thread | None = None
 
     def __init__(self, address: str) -> None:
         self._address = usable_address(address)
@@ -64,6 +66,11 @@ class Stream(Wrapper):
             self._watch_for_a_cut(image[_SAMPLED].astype(np.int16))
         return is_read, image
 
+    def release(self) -> None:
+        self._capture.release()
+        if self._check:  # a thread that came back from OpenCV while Python shuts down would abort the process
+            self._check.join()
+
     def _watch_for_a_cut(self, sample: np.ndarray) -> None:
         if self._grabs > 1 and sample.shape == self._sample.shape:
             change = float(np.abs(sample - self._sample).mean())
@@ -73,7 +80,7 @@ class Stream(Wrapper):
         self._sample = sample
         if self._has_cut and time.perf_counter() - self._checked_at > _CHECK_SHAPE_EVERY_S:
             self._has_cut, self._checked_at, size = False, time.perf_counter(), _size(self._capture)
-            supervise("Checking a stream's shape", lambda: self._compare_with_a_new_connection(size))
+            self._check = supervise("Checking a stream's shape", lambda: self._compare_with_a_new_connection(size))
 
     def _compare_with_a_new_connection(self, size: tuple[float, float]) -> None:
         try:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 from typing import Literal
@@ -79,6 +79,9 @@ def attendance_sheet(
 ) -> Sheet:
     """Everyone in the gallery or in a group, sorted as in a dictionary."""
     deadline = parse_clock(late_after) if late_after else None
+    if by_day and period.since and (period.until or time.time()) - period.since > _ONE_SHIFT_S:
+        # From "7d", the first column would lack its morning, and everyone would be absent.
+        period = replace(period, since=midnight(date.fromtimestamp(period.since)))
     with database.transaction(GALLERY, HISTORY) as db:
         title, members = existing_group(db, group) if group else (None, None)
         everyone = (row for row in db.execute("SELECT id, name FROM people") if members is None or row[0] in members)

@@ -100,6 +100,13 @@ def test_a_day_that_has_partly_expired_counts_against_nobody(cli, statuses, home
     assert "past what is kept" in cli("visits", "attendance", "--since", "2026-03-01").out
 
 
+def test_a_grid_has_the_whole_of_its_first_day(statuses):
+    seen("Ada", "2026-03-02T08:00")
+    assert (
+        statuses("--since", "2026-03-02T15:00", "--until", "2026-03-04", "--by-day")["Ada"]["2026-03-02"] == "present"
+    )
+
+
 def test_a_night_shift(statuses):
     seen("Ada", "2026-03-02T21:55", minutes=480)
     seen("Bo", "2026-03-03T00:30")
@@ -169,7 +176,8 @@ def test_a_folder_of_classes_is_refused_and_one_class_keeps_the_pupil_without_a_
     save(Path("roster/7A/Wall.jpg"), scene())
     assert cli("enroll", "--from", "roster").refused("show many people") and not Gallery().people()
     assert "no photo of theirs could be used: Wall" in cli("enroll", "--from", "roster/7A", "--group", "7A").err
-    assert len(json.loads(cli("visits", "attendance", "--group", "7A", "--json").out)) == 3
+    assert cli("enroll", "Bo", "--from", "roster/7A/Wall.jpg", "--group", "7A").refused("No face")
+    assert len(json.loads(cli("visits", "attendance", "--group", "7A", "--json").out)) == 4
 
 
 def test_over_http(serve):
