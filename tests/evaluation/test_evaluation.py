@@ -52,19 +52,19 @@ def test_fam_refits_without_the_people_under_test(cli, monkeypatch):
     for person in range(1, 31):
         save(Path(f"fam/{person}/bare.png"), orl(person))
         save(Path(f"fam/{person}/makeup.png"), orl(person, 2))
-    fit, score, fitted_on, overlaps = Scorer.fit.__func__, Scorer.score, {}, []
+    fit, cosines, fitted_on, overlaps = Scorer.fit.__func__, Scorer.cosines, {}, []
 
     def watched_fit(cls, recipe, bare, *others):
         scorer = fit(cls, recipe, bare, *others)
         fitted_on[scorer.weights.tobytes()] = set(bare["quality"].tolist())
         return scorer
 
-    def watched_score(self, templates, probes):
+    def watched_cosines(self, templates, probes):
         overlaps.append(len(fitted_on[self.weights.tobytes()] & set(templates["quality"].ravel().tolist())))
-        return score(self, templates, probes)
+        return cosines(self, templates, probes)
 
     monkeypatch.setattr(Scorer, "fit", classmethod(watched_fit))
-    monkeypatch.setattr(Scorer, "score", watched_score)
+    monkeypatch.setattr(Scorer, "cosines", watched_cosines)
     report = evaluated(cli, "fam", "fam")
     assert report["accuracy"] > 0.85 and len(report["tables"]["balanced pairs"]) == 5
     differences = report["tables"]["average squared difference"]
