@@ -14,7 +14,7 @@ from pathlib import Path
 from livefaces.errors import Conflict, LivefacesError, NotFound, Unavailable, UnusableInput
 from livefaces.storage.clips import abandon_clips_of
 from livefaces.storage.database import BRIEF_WAIT_S, Database
-from livefaces.storage.history import History
+from livefaces.storage.history import recent_corrections
 from livefaces.storage.home import default_home
 from livefaces.storage.names import folded, new_person_name, plain
 from livefaces.storage.people import (
@@ -108,11 +108,15 @@ class StoredGallery:
 
     def directory(self) -> Directory:
         """Who is who now. A history that cannot be read must not cost anyone their name."""
+        # Both are read at one moment, or a correction for a person who is missing would pass for their removal.
+        with suppress(LivefacesError), Database(self.home, 2 * BRIEF_WAIT_S).transaction(GALLERY, HISTORY) as db:
+            return self._directory(db, recent_corrections(db))
         with self.database.transaction(GALLERY) as db:
-            names = {id_: self._text(name) for id_, name in db.execute("SELECT id, name FROM people")}
-            merged, corrections = dict(db.execute("SELECT id, into_person FROM merged_people")), {}
-        with suppress(LivefacesError):
-            corrections = History(self.home, 2 * BRIEF_WAIT_S).corrections()
+            return self._directory(db, {})
+
+    def _directory(self, db: sqlite3.Connection, corrections: dict[str, int | None]) -> Directory:
+        names = {id_: self._text(name) for id_, name in db.execute("SELECT id, name FROM people")}
+        merged = dict(db.execute("SELECT id, into_person FROM merged_people"))
         return Directory({name: id_ for id_, name in names.items()}, names, merged, corrections)
 
     def first_captures(self) -> dict[int, int]:

@@ -143,13 +143,6 @@ class History:
         with self.database.transaction(HISTORY) as db:
             return [other for (other,) in db.execute(query, (kept_since(db), id_))]
 
-    def corrections(self) -> dict[str, int | None]:
-        """The person of each recent visit that was named or unnamed by hand."""
-        query = """SELECT id, person FROM (SELECT * FROM visits ORDER BY id DESC LIMIT ?)
-                   WHERE named_by != 'camera'"""
-        with self.database.transaction(HISTORY) as db:
-            return dict(db.execute(query, (_RECENT_VISITS,)))
-
     def pictures(self, id_: str) -> list[StoredPicture]:
         """A visit's pictures, the best first."""
         with self.database.transaction(HISTORY) as db:
@@ -210,6 +203,12 @@ class History:
         self.database.check_integrity(HISTORY)
 
 
+def recent_corrections(db: sqlite3.Connection) -> dict[str, int | None]:
+    """The person of each recent visit that was named or unnamed by hand."""
+    query = "SELECT id, person FROM (SELECT * FROM visits ORDER BY id DESC LIMIT ?) WHERE named_by != 'camera'"
+    return dict(db.execute(query, (_RECENT_VISITS,)))
+
+
 def _visits(db: sqlite3.Connection, conditions: str, values: Mapping[str, object]) -> list[StoredVisit]:
     rows = db.execute(_VISITS + conditions, {**values, "now": time.time(), "kept_since": kept_since(db)})
     return list(map(StoredVisit._make, rows))
@@ -221,6 +220,9 @@ def _store(db: sqlite3.Connection, report: VisitReport, now: float) -> None:
         present = "SELECT id FROM people WHERE id IN (?1, (SELECT into_person FROM merged_people WHERE id = ?1))"
         person = (db.execute(present, (person,)).fetchone() or (None,))[0]
     was_just_removed = report.person is not None and person is None
+    is_corrected = "SELECT 1 FROM visits WHERE id = ? AND named_by != 'camera'"
+    if was_just_removed and db.execute(is_corrected, (report.visit,)).fetchone():
+        return  # the user has said that it is not theirs, which the camera has yet to hear
     if report.is_new or was_just_removed:
         for table, column in (("pictures", "visit"), ("visits", "id")):
             db.execute(f"DELETE FROM {table} WHERE {column} = ?", (report.visit,))
