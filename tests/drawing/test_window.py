@@ -33,6 +33,11 @@ def test_the_demo_saves_its_video_and_leaves_no_gallery(cli, home):
     assert [hers[place]["attributes"]["makeup"]["label"] for place in (30, -89, -1)] == ["no", "yes", "yes"]
 
 
+needs_a_desktop = needs_program("Xvfb", "xdotool", "openbox", "wmctrl")
+BARE_WINDOWS_IN_THE_CORNER = """<openbox_config xmlns="http://openbox.org/3.4/rc"><applications><application class="*">
+<decor>no</decor><position force="yes"><x>0</x><y>0</y></position></application></applications></openbox_config>"""
+
+
 class Screen:
     def __init__(self, start):
         reading_end, writing_end = os.pipe()
@@ -42,6 +47,7 @@ class Screen:
             "-screen",
             "0",
             "800x600x24",
+            "-noreset",
             "-nolisten",
             "tcp",
             program=["Xvfb"],
@@ -76,13 +82,17 @@ class Screen:
 
 
 @pytest.fixture
-def screen(start, monkeypatch):
+def screen(start, monkeypatch, tmp_path):
+    """It has a window manager, without which OpenCV's window sometimes stays black on a busy machine."""
     screen = Screen(start)
     monkeypatch.setenv("DISPLAY", screen.display)
+    (rules := tmp_path / "openbox.xml").write_text(BARE_WINDOWS_IN_THE_CORNER)
+    start("--config-file", rules, program=["openbox"])
+    wait_for(lambda: subprocess.run(["wmctrl", "-m"], capture_output=True).returncode == 0, "the window manager")
     return screen
 
 
-@needs_program("Xvfb", "xdotool")
+@needs_a_desktop
 def test_every_key_in_the_real_window(screen, start, tmp_path):
     clip = write_clip(tmp_path / "one.avi", [scene((COLLINS, 320, 200, 120))] * 900, fps=10)
     run = start("run", "--source", clip, "--jsonl", "out.jsonl")
@@ -113,7 +123,7 @@ def test_every_key_in_the_real_window(screen, start, tmp_path):
     assert finish(run).status == 0 and len(results_in("out.jsonl")) == paused_at + 2
 
 
-@needs_program("Xvfb", "xdotool")
+@needs_a_desktop
 def test_the_window_fits_the_screen_and_a_click_picks_the_face_to_enrol(screen, start, tmp_path):
     picture = scene((COLLINS, 300, 360, 200), (HOPPER, 960, 360, 200), size_wh=(1280, 720))
     run = start("run", "--source", write_clip(tmp_path / "two.avi", [picture] * 200, fps=2), "--jsonl", "out.jsonl")
@@ -130,9 +140,8 @@ def test_the_window_fits_the_screen_and_a_click_picks_the_face_to_enrol(screen, 
     assert [result.faces[0].name for result in livefaces.identify([COLLINS, HOPPER])] == [None, "G"]
 
 
-@needs_program("Xvfb", "xdotool", "openbox", "wmctrl")
+@needs_a_desktop
 def test_closing_the_window_ends_a_run_cleanly(screen, start, long_clip):
-    start(program=["openbox"])
     run = start("run", "--source", long_clip, "--record", "rec")
     wait_for(lambda: len(results_in("rec/results.jsonl")) > 5)
     wait_for(lambda: subprocess.run(["wmctrl", "-F", "-c", "livefaces"]).returncode == 0)
