@@ -125,7 +125,7 @@ class FaceResult(Detailed[FaceDetail]):
         return to_jsonable_python(self)
 
     def _repr_jpeg_(self) -> bytes | None:
-        return _preview(self.crop) if hasattr(self, "_detail") else None
+        return preview(self.crop) if hasattr(self, "_detail") else None
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ class FrameResult(Detailed[FrameDetail]):
         return json.dumps(self.to_dict())
 
     def _repr_jpeg_(self) -> bytes | None:
-        return _preview(self.draw()) if hasattr(self, "_detail") else None
+        return preview(self.draw()) if hasattr(self, "_detail") else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,8 +181,8 @@ class Analysis:
     """Who was who when the faces were named."""
 
 
-def _preview(image_bgr: np.ndarray) -> bytes:
-    """A JPEG of modest size, which is how a notebook shows a result."""
-    scale = min(1.0, _PREVIEW_SIDE / max(image_bgr.shape))
+def preview(image_bgr: np.ndarray, longer_side: int = _PREVIEW_SIDE) -> bytes:
+    """A JPEG of modest size, for a notebook or the page to show."""
+    scale = min(1.0, longer_side / max(image_bgr.shape))
     small = cv2.resize(image_bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", small)[1].tobytes()

@@ -41,6 +41,11 @@ class Labelled(Protocol):
     def attributes(self) -> Mapping[str, AttributeResult]: ...
 
 
+def title_of(result: Labelled) -> str:
+    """A face's name, or the word that stands in its place."""
+    return result.name or ("Unknown" if result.status == "unknown" else "Checking…")
+
+
 def tags(result: Labelled, details: bool, mirrored: bool) -> list[str]:
     """What is there. With `details`, also what is not or is unsure, who is nearest, and the score and threshold."""
     labels = {name: found.label for name, found in result.attributes.items() if found.label}
@@ -82,17 +87,17 @@ class Card:
     ) -> Box:
         """Draws the card off every face and every `taken` place, if it can, and returns its room."""
         picture_wh, others = (picture.shape[1], picture.shape[0]), [one for one in faces if one is not face]
-        width = round(self.size * (_DETAILED_EMS if self.details else _TAGS_EMS))
+        rows = self._tag_rows(words)
         for side in dict.fromkeys((self.side, *SIDES)):
             for most_rows in range(len(words) if self.details else _TAG_ROWS, -1, -1):
-                lines = self._lines(result, words, most_rows, width, picture_wh[0])
+                lines = self._lines(result, rows, most_rows, picture_wh[0])
                 room = beside(face, _size_of(lines), picture_wh, side)
                 # Only the plate says whose the card is, so only that must be nearest to its own face.
                 plate = beside(face, lines[0][0].size_wh, picture_wh, side)
                 if not covered(room, faces + taken) and is_nearest(plate, face, others):
                     self.side = side
                     return _paste(picture, room, lines, side)
-        lines = self._lines(result, words, 0, width, picture_wh[0])
+        lines = self._lines(result, rows, 0, picture_wh[0])
         places = list(around(face, _size_of(lines), picture_wh))
         # In a tight crowd, or a close-up, the plate lies on the edge of its own face.
         own = [place for place in places if is_nearest(place, face, others)] or places
@@ -100,18 +105,23 @@ class Card:
             picture, min(own, key=lambda place: (covered(place, others + taken), covered(place, [face]))), lines, BELOW
         )
 
-    def _lines(self, result: Labelled, words: Sequence[str], most_rows: int, width: int, picture_width: int) -> Lines:
-        """The plate, and the rows of tags. With `details`, the plate counts the tags that are left out."""
+    def _tag_rows(self, words: Sequence[str]) -> Lines:
+        """A tag for each word, wrapped to the card's width."""
+        width = round(self.size * (_DETAILED_EMS if self.details else _TAGS_EMS))
         rows: Lines = []
         for word in words:
             tag = panel(((shortened(Span(word, self.size - 3, PALE), _LONGEST_NAME_EMS * self.size),),), tight=True)
             if not rows or _size_of([[*rows[-1], tag]])[0] > width:
                 rows.append([])
             rows[-1].append(tag)
+        return rows
+
+    def _lines(self, result: Labelled, rows: Lines, most_rows: int, picture_width: int) -> Lines:
+        """The plate, and the first rows of tags. With `details`, the plate counts the tags that are left out."""
         left_out = sum(map(len, rows[most_rows:]))
-        title = result.name or ("Unknown" if result.status == "unknown" else "Checking…")
         name = shortened(
-            Span(title, self.size, INK, bold=True), min(_LONGEST_NAME_EMS * self.size, picture_width * 2 // 3)
+            Span(title_of(result), self.size, INK, bold=True),
+            min(_LONGEST_NAME_EMS * self.size, picture_width * 2 // 3),
         )
         mark = (" •" if result.live else "") + (f" +{left_out}" if self.details and left_out else "")
         return [[name_plate(name, Span(mark, self.size, INK), COLOURS[result.status])], *rows[:most_rows]]

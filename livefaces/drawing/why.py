@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from livefaces.attributes.reading import AttributeResult, Reading
-from livefaces.drawing.cards import AMBER, GREEN, GREY
+from livefaces.drawing.cards import AMBER, GREEN, GREY, title_of
 from livefaces.drawing.text import INK, PALE, WHITE, Colour, Span, lettered, shortened
 from livefaces.explanation import Explanation
 from livefaces.identity.matcher import Neighbour
@@ -54,8 +54,7 @@ class WhyPanel:
         about = result and (result.track, result.name, result.status, result.score, *labels), height
         if self._drawn is None or self._drawn[0] != about or not 0 <= time_s - self._drawn[1] < _REDRAW_EVERY_S:
             if result and face:
-                title = result.name or ("Unknown" if result.status == "unknown" else "Checking…")
-                picture = self.draw(title, face, result.explanation, result.attributes, height)
+                picture = self.draw(title_of(result), face, result.explanation, result.attributes, height)
             else:
                 (canvas := _Canvas(height, HEIGHT)).text("No face is in view.", _MARGIN, _MARGIN, 16)
                 picture = canvas.picture

@@ -47,11 +47,8 @@ class Mqtt:
         parts = split_address(address, tuple(_PORTS), "A broker")
         self._topic, self._prefix, self._states = topic, discovery_prefix, states
         self._broker, self._closed = f"The broker at {parts.netloc.rpartition('@')[2]}", threading.Event()
-        self._pictures, self._pause, self._host_and_port = (
-            pictures,
-            pause,
-            (parts.hostname or "", parts.port or _PORTS[parts.scheme]),
-        )
+        self._pictures, self._pause = pictures, pause
+        self._host_and_port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
         self._unconfirmed: list[MQTTMessageInfo] = []
         self._published: dict[str, Mapping[str, Any]] = {}
         self._trouble: str | None = None

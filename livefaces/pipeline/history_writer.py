@@ -39,7 +39,7 @@ class HistoryWriter:
 
     def __init__(self, home: Path, retention: Retention, video: VideoTiming | None = None) -> None:
         self._home, self._history, self._retention = home, History(home, BRIEF_WAIT_S), retention
-        History(home).retention()  # a damaged history is refused before any camera opens
+        History(home).retention()  # a damaged history is refused at the start, not at the first visit
         self.rerun = Rerun(History(home), video) if video else None
         self._waiting: dict[str, _Note] = {}
         self._written: dict[str, _Note] = {}

@@ -29,8 +29,7 @@ class Passes:
 
     def token(self) -> str:
         """The server's token as it is now."""
-        kept = self._kept_token()
-        return os.environ.get("LIVEFACES_TOKEN", "").strip() or kept
+        return _in_force(self._kept_token())
 
     def issue(self, purpose: Purpose) -> str:
         for old in self._folder.glob("*"):
@@ -56,7 +55,8 @@ class Passes:
 
     def _path(self, purpose: Purpose, code: str) -> Path:
         # `serve --link` does not know a token that only the service's environment holds.
-        key = self._kept_token() + (self.token() if purpose == "cookie" else "")
+        kept = self._kept_token()
+        key = kept + (_in_force(kept) if purpose == "cookie" else "")
         return self._folder / hmac.new(as_bytes(key), as_bytes(f"{purpose}.{code}"), "sha256").hexdigest()
 
 
@@ -88,6 +88,10 @@ def running_servers(home: Path) -> dict[int, str]:
 
 def as_bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
+
+
+def _in_force(kept_token: str) -> str:
+    return os.environ.get("LIVEFACES_TOKEN", "").strip() or kept_token
 
 
 def _forget(note: Path) -> None:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Annotated
 
-import cv2
 from fastapi import APIRouter, Body, File, Form, Path, Query, Response
 
 from livefaces.errors import NotFound, UnusableInput
 from livefaces.identity.admitting import Enrolled
 from livefaces.identity.choosing import main_faces
-from livefaces.results import FrameResult
+from livefaces.results import FrameResult, preview
 from livefaces.server.routing import AT_WORK, PersonId, TheService, json_reply, replies_with
 from livefaces.sources.pictures import read_picture
 from livefaces.storage.gallery import CaptureEntry, Person
@@ -55,10 +54,9 @@ def faces_to_choose_from(image: Annotated[bytes, File(description="A photo.")]) 
     """Show a photo with the faces that could be enrolled from it. Nothing is stored."""
     height, width = (picture := read_picture(image)).shape[:2]
     boxes = (face.box for face in main_faces(find_faces(picture)))
-    scale = min(1.0, _PREVIEW_SIDE / max(width, height))
-    jpeg = cv2.imencode(".jpg", cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))[1]
+    jpeg = preview(picture, _PREVIEW_SIDE)
     shares = [[x / width, y / height, across / width, down / height] for x, y, across, down in boxes]
-    return FacesInPhoto(f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}", shares)
+    return FacesInPhoto(f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}", shares)
 
 
 @router.get("/people", response_model=list[ListedPerson])

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
-from typing import Literal
+from typing import Any, Literal
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
@@ -101,16 +101,18 @@ def attendance_sheet(
 
 def as_table(sheet: Sheet) -> tuple[list[str], list[list[object]]]:
     """A sheet's columns and cells, for CSV."""
-    rows: list[dict[str, object]] = [dict(row) for row in sheet.rows]
-    for row in rows:
-        if isinstance(days := row.pop("days", None), dict):
-            by_hand, name, totals = row.pop("by_hand"), row.pop("name"), dict(row)
-            assert isinstance(by_hand, list)
-            row.clear()
-            cells = {day: f"{status} (by hand)" if day in by_hand else status for day, status in days.items()}
-            row.update({"name": name} | cells | totals)
+    rows = [_cells(dict(row)) for row in sheet.rows]
     columns = list(rows[0] if rows else AttendanceRow.__annotations__)
     return [*columns, "time_zone"], [[*row.values(), sheet.time_zone] for row in rows]
+
+
+def _cells(row: dict[str, Any]) -> dict[str, object]:
+    """A row by its columns. In a grid, each day is a column, between the name and the totals."""
+    if "days" not in row:
+        return row
+    days = {day: f"{status} (by hand)" if day in row["by_hand"] else status for day, status in row["days"].items()}
+    totals = {column: cell for column, cell in row.items() if column not in ("name", "days", "by_hand")}
+    return {"name": row["name"], **days, **totals}
 
 
 class _Register:

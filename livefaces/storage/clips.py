@@ -5,6 +5,8 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from livefaces.storage.people import current_person
+
 FRAMES_A_SECOND, LONGEST_S = 3, 15.0
 _UNSEEN_S = 2.0
 """Someone may show in the scene for this long before their face is found, and after it is lost."""
@@ -23,13 +25,12 @@ class Clip:
 
 def store_clip(db: sqlite3.Connection, visit: str, camera: str, clip: Clip) -> None:
     """Gives a visit its clip, unless someone in it has just been removed."""
-    present = "SELECT id FROM people WHERE id IN (?1, (SELECT into_person FROM merged_people WHERE id = ?1))"
-    people = [db.execute(present, (person,)).fetchone() for person in clip.people]
+    people = [current_person(db, person) for person in clip.people]
     if not all(people):
         return
     delete_clips(db, [(visit,)])
     db.execute("INSERT INTO clips VALUES (?, ?, ?, ?)", (visit, camera, clip.starts, clip.ends))
-    db.executemany("INSERT OR IGNORE INTO clip_people VALUES (?, ?)", [(visit, person) for (person,) in people])
+    db.executemany("INSERT OR IGNORE INTO clip_people VALUES (?, ?)", [(visit, person) for person in people])
     frames = [(visit, place, jpeg) for place, jpeg in enumerate(clip.frames)]
     db.executemany("INSERT INTO clip_frames (visit, place, jpeg) VALUES (?, ?, ?)", frames)
 

@@ -39,18 +39,14 @@ def store_naming(
         revise(db, checked_at)
         if (owner := _owner(db, visit)) and owner != find_person(db, name):
             _take_back(db, visit, *owner)
-        values = {"visit": visit, "person": (person := person_called(db, name, from_visit=visit))}
-        db.execute(
-            """UPDATE visits SET person = :person, named_by = 'hand', named_with = NULL, refused = NULL
-               WHERE id = :visit""",
-            values,
-        )
+        person = person_called(db, name, from_visit=visit)
+        _name_by_hand(db, [visit], person)
         if capture and not db.execute("SELECT 1 FROM captures WHERE origin = ?", (visit,)).fetchone():
             add_capture(db, person, *capture, origin=visit)
         return db.executemany(
             """UPDATE visits SET person = :person, named_by = 'along', named_with = :visit
                WHERE id = :other AND person IS NULL AND refused IS NOT :person""",
-            [values | {"other": other} for other in along],
+            [{"visit": visit, "person": person, "other": other} for other in along],
         ).rowcount
 
 
@@ -61,9 +57,12 @@ def store_namings(database: Database, visits: Sequence[str], name: str) -> int:
         if not (ids := [id_ for (id_,) in db.execute(unnamed, (json.dumps(visits),))]):
             return 0
         revise(db)
-        person = person_called(db, name, from_visit=ids[0])
-        update = "UPDATE visits SET person = ?, named_by = 'hand', named_with = NULL, refused = NULL WHERE id = ?"
-        return db.executemany(update, [(person, id_) for id_ in ids]).rowcount
+        return _name_by_hand(db, ids, person_called(db, name, from_visit=ids[0]))
+
+
+def _name_by_hand(db: sqlite3.Connection, visits: Sequence[str], person: int) -> int:
+    update = "UPDATE visits SET person = ?, named_by = 'hand', named_with = NULL, refused = NULL WHERE id = ?"
+    return db.executemany(update, [(person, visit) for visit in visits]).rowcount
 
 
 def store_refusal(database: Database, visit: str, who: Who) -> None:

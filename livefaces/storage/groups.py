@@ -36,9 +36,8 @@ def add_to_group(database: Database, group: str, people: Iterable[Who]) -> str:
     """Puts people in a group, and returns its title. A new name becomes a person with no capture."""
     title = " ".join(clean_name(group).split())
     with database.transaction(GALLERY, create=[GALLERY]) as db:
-        title = (db.execute("SELECT title FROM memberships WHERE folded = ?", (folded(title),)).fetchone() or (title,))[
-            0
-        ]
+        if stored := db.execute("SELECT title FROM memberships WHERE folded = ?", (folded(title),)).fetchone():
+            (title,) = stored
         ids = [person_called(db, one) if isinstance(one, str) else existing_person(db, one)[0] for one in people]
         db.executemany(
             "INSERT OR IGNORE INTO memberships VALUES (?, ?, ?)", [(id_, folded(title), title) for id_ in ids]

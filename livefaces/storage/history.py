@@ -13,7 +13,7 @@ from livefaces.errors import LivefacesError, NotFound, UnusableInput
 from livefaces.storage.clips import Clip, delete_clips, store_clip
 from livefaces.storage.database import BRIEF_WAIT_S, WAIT_FOR_A_LOCK_S, Database
 from livefaces.storage.groups import existing_group
-from livefaces.storage.people import find_person, people_matching
+from livefaces.storage.people import current_person, find_person, people_matching
 from livefaces.storage.periods import Period
 from livefaces.storage.retention import Clock, Retention, delete_visits, kept_since, tidy
 from livefaces.storage.schema import GALLERY, HISTORY
@@ -215,10 +215,7 @@ def _visits(db: sqlite3.Connection, conditions: str, values: Mapping[str, object
 
 
 def _store(db: sqlite3.Connection, report: VisitReport, now: float) -> None:
-    person = report.person
-    if person is not None:
-        present = "SELECT id FROM people WHERE id IN (?1, (SELECT into_person FROM merged_people WHERE id = ?1))"
-        person = (db.execute(present, (person,)).fetchone() or (None,))[0]
+    person = None if report.person is None else current_person(db, report.person)
     was_just_removed = report.person is not None and person is None
     is_corrected = "SELECT 1 FROM visits WHERE id = ? AND named_by != 'camera'"
     if was_just_removed and db.execute(is_corrected, (report.visit,)).fetchone():

@@ -70,6 +70,12 @@ def existing_person(db: sqlite3.Connection, name: Who) -> tuple[int, str]:
     return found
 
 
+def current_person(db: sqlite3.Connection, person: int) -> int | None:
+    """A person's id after any merge, or None if they have been removed."""
+    query = "SELECT id FROM people WHERE id IN (?1, (SELECT into_person FROM merged_people WHERE id = ?1))"
+    return (db.execute(query, (person,)).fetchone() or (None,))[0]
+
+
 def add_person(db: sqlite3.Connection, name: str, added: str | None = None, from_visit: str | None = None) -> int:
     """Adds a row under exactly this name, and returns its id."""
     id_ = 1 + secrets.randbits(_ID_BITS)

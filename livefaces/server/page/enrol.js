@@ -79,14 +79,14 @@ async function enrolPhoto(name, image, isOneOfMany) {
     const { picture, faces } = await api(path`faces`, form({ image })).catch((error) => (refusal.remedy ? Promise.reject(error) : { faces: [] }));
     const dialog = openDialog(image.name), photo = make("div.photo");
     let enrolled = null;
+    const remediesFor = (number) => ({ force: pastClash(name, (other, force) => choose(number, { name: other, force })) });
 
     function choose(number, fields = {}) {
-      const remedies = { force: pastClash(name, (other, force) => choose(number, { name: other, force })) };
       dialog.attempt(async () => {
         draw(number);
         enrolled = await send({ face: number, ...fields });
         dialog.close();
-      }, remedies);
+      }, remediesFor(number));
     }
 
     function draw(chosen) {
@@ -96,7 +96,7 @@ async function enrolPhoto(name, image, isOneOfMany) {
 
     dialog.show(photo, refusal.remedy === "face" && make("p", `Tap the face of ${name}.`), button(".quiet", "Leave this photo out", dialog.close));
     draw(refusal.remedy === "face" ? 0 : 1);
-    if (refusal.remedy !== "face") dialog.attempt(() => Promise.reject(refusal), { force: pastClash(name, (other, force) => choose(1, { name: other, force })) });
+    if (refusal.remedy !== "face") dialog.attempt(() => Promise.reject(refusal), remediesFor(1));
     return new Promise((resolve) => (dialog.signal.onabort = () => resolve(enrolled)));
   }
 }
